@@ -1,0 +1,14 @@
+"""Face recognition for a camera device: photos in, names out over MQTT."""
+
+import os
+
+__version__ = "0.1.0"
+
+# Each library reads these once, as it loads, so they are set before any other module can import it.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # otherwise importing onnxruntime contacts Microsoft
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # an idle pool spins
+os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # its warnings hold camera URLs, with passwords
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+os.environ.setdefault("OPENCV_FFMPEG_IS_THREAD_SAFE", "1")  # one slow camera must not block the others
+os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", "rtsp_transport;tcp")

@@ -1,0 +1,1 @@
+"""Training for the three shipped networks. models/README.md gives the commands."""
