@@ -52,6 +52,10 @@ def to_image(points: Array, framing: Framing) -> Array:
     return np.array([[a.real, -a.imag, b.real], [a.imag, a.real, b.imag]])
 
 
+def to_crop(points: Array, framing: Framing) -> Array:
+    return cv2.invertAffineTransform(to_image(points, framing))
+
+
 def transform(points: Array, matrix: Array) -> Array:
     return points @ matrix[:, :2].T + matrix[:, 2]
 

@@ -1,20 +1,22 @@
 """Candidate faces from any network in YuNet's format, run by OpenCV."""
 
+import threading
+
 import cv2
 import numpy as np
 
 from edgeface.errors import UserError
 from edgeface.vision.align import Array, colour_of
 
-SMALLEST_PX = 26  # the face widths that one pass finds
+SMALLEST_PX = 24  # the face widths that one pass finds
 LARGEST_PX = 130
 STRIDE_PX = 32
 
 
-class Detector:
-    """Not safe to share between threads."""
+class Detector(threading.local):
+    """Each thread that uses it gets a network of its own."""
 
-    def __init__(self, graph: bytes, threshold: float = 0.4) -> None:
+    def __init__(self, graph: bytes, threshold: float = 0.2) -> None:
         try:
             weights, nothing = np.frombuffer(graph, np.uint8), np.empty(0, np.uint8)
             self._network = cv2.FaceDetectorYN.create("onnx", weights, nothing, (64, 64), threshold, 0.3, 500)
@@ -36,15 +38,15 @@ class Detector:
         rows[:, :14] /= scale
         return rows
 
-    def __call__(self, image: Array, smallest_px: float = SMALLEST_PX) -> list[Array]:
-        """Five rough points for each candidate from `smallest_px` wide to the whole image, likeliest first."""
+    def __call__(self, image: Array, smallest_px: float = SMALLEST_PX) -> list[tuple[Array, float]]:
+        """Five rough points and a score for each face from `smallest_px` wide to the whole image, likeliest first."""
         scale = min(SMALLEST_PX / smallest_px, 1.0)
         passes = [self.once(image, scale)]
         while LARGEST_PX / scale < min(image.shape[:2]):
             scale /= 4
             passes.append(self.once(image, scale))
-        rows = np.concatenate(passes)
-        return list(rows[np.argsort(-rows[:, 14], kind="stable"), 4:14].reshape(-1, 5, 2).astype(float))
+        rows = sorted(np.concatenate(passes).astype(float), key=lambda row: -row[14])
+        return [(row[4:14].reshape(5, 2), row[14]) for row in rows]
 
 
 def shrink(image: Array, size: tuple[int, int]) -> Array:

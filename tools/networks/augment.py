@@ -49,6 +49,12 @@ def retone(image: Array) -> Array:
     return cv2.LUT(image, curve.clip(0, 255).astype(np.uint8))
 
 
+def flatten(image: Array) -> Array:
+    """Haze or backlight: little contrast, around any grey."""
+    gain = uniform(0.2, 0.7)
+    return cv2.convertScaleAbs(image, alpha=gain, beta=uniform(0, 160) * (1 - gain))
+
+
 def degrade(image: Array, strength: float) -> Array:
     """Some of: small size, defocus, motion, darkness with noise, compression. Strength 1 suits a 55 px face."""
     size = image.shape[1::-1]
@@ -113,3 +119,26 @@ def hide(image: Array, units: Array) -> Array:
         return _draw(image, units, [_oval(x, 53, 16, uniform(10, 13), 0.7) for x in (38, 74)], uniform(0.85, 1))
     x, y = choice([(30, 60), (82, 60), (56, 92), (36, 86), (76, 86)])
     return _draw(image, units, [_oval(gauss(x, 5), gauss(y, 5), uniform(18, 30), uniform(20, 34), uniform(0.6, 1))], 1)
+
+
+def printed(image: Array, units: Array) -> Array:
+    """A face as a shirt or a poster shows one: two tones, as a stencil of the photo or as a drawing over it."""
+    size = len(image)
+    if random() < 0.3:
+        soft = cv2.GaussianBlur(image, (0, 0), uniform(0.5, 1.5) * size / 200) + smooth_noise(size, 24) * 6
+        ink = (soft > np.percentile(soft, uniform(30, 60))).astype(np.uint8) * 255
+        holes = []
+    else:
+        ink = (smooth_noise(size, randint(4, 20)) > uniform(0.5, 3)).astype(np.uint8) * 255
+        head = _oval(56, 62, uniform(36, 50), uniform(45, 60), uniform(0.6, 1.1))
+        cv2.fillPoly(ink, [transform(head, units).astype(np.int32)], 255)
+        across, down, power = uniform(4, 15), uniform(4, 14), uniform(0.6, 1.6)
+        holes = [_oval(x, 52, across, down, power) for x in (38, 74)]
+        holes += [_oval(56, 72, uniform(0, 7), uniform(0, 9), 1.5), _oval(56, 93, uniform(12, 32), uniform(2, 9))]
+        holes += [_oval(x, 93, 1, uniform(6, 14)) for x in range(28, 88, 7)] * (random() < 0.5)
+        holes += [_oval(gauss(56, 28), gauss(70, 25), uniform(1, 8), uniform(1, 8)) for _ in range(randint(0, 14))]
+    for hole in holes:
+        cv2.fillPoly(ink, [transform(hole + noise(hole.shape) * uniform(0, 2), units).astype(np.int32)], 0)
+    dark, light = uniform(0, 80), uniform(130, 255)
+    cloth = cv2.GaussianBlur(ink, (3, 3), 0) * np.float32((light - dark) / 255) + dark
+    return cv2.convertScaleAbs(cloth * (1 + 0.08 * smooth_noise(size, randint(3, 12))))

@@ -45,6 +45,12 @@ class Corpus:
             patch = cv2.copyMakeBorder(patch[top:-bottom, left:-right], top, bottom, left, right, border)
         return patch, points, bool(hidden)
 
+    def decoy(self) -> tuple[Array, Array, bool]:
+        """What `face` gives, but with a printed face in the patch."""
+        patch, points, _ = self.face()
+        patch = augment.printed(patch, UNITS)
+        return augment.hide(patch, UNITS) if random() < 0.2 else patch, points, False
+
     def background(self, size: int, around: tuple[int, complex, complex] | None = None) -> Array:
         """A random piece of a scene, or one near `around`: a scene's index, a place in it and its pixels per pixel."""
         if around:

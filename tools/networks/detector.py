@@ -60,9 +60,8 @@ class AsYuNet(nn.Module):
         return outputs
 
 
-def paste(canvas: Array, corpus: Corpus, centre: complex, width: float) -> Array:
+def paste(canvas: Array, patch: Array, points: Array, centre: complex, width: float) -> Array:
     """Put a face with some of its surroundings on the canvas, and return its points."""
-    patch, points, _ = corpus.face()
     roll = uniform(-0.72, 0.72) if random() < 0.4 else gauss(0, 0.12)
     reach = uniform(0.62, 1.25) * width
     left, top = max(round(centre.real - reach), 0), max(round(centre.imag - reach * 1.2), 0)
@@ -71,7 +70,7 @@ def paste(canvas: Array, corpus: Corpus, centre: complex, width: float) -> Array
     face = warp(patch, cv2.invertAffineTransform(forward), max(area.shape), max(area.shape))
     if random() < 0.2:
         face = choice([augment.hide, augment.accessorise])(face, forward @ np.vstack([UNITS, (0, 0, 1)]))
-    face = augment.retone(face)[: area.shape[0], : area.shape[1]]
+    face = (augment.flatten if random() < 0.25 else augment.retone)(face)[: area.shape[0], : area.shape[1]]
     if random() < 0.3:
         area[:] = face
     else:
@@ -93,7 +92,11 @@ def mosaic(corpus: Corpus, mistakes: list[tuple[int, complex, complex]]) -> tupl
         if any(abs(centre - other) < 1.1 * width + 0.75 * size for other, size in placed):
             continue
         placed.append((centre, width))
-        points = paste(canvas, corpus, centre, width)
+        patch, points, _ = corpus.face()
+        if random() < 0.15:  # pasted the same way, so that the seam is no clue
+            paste(canvas, corpus.decoy()[0] if random() < 0.4 else corpus.background(PATCH.width), points, centre, width)
+            continue
+        points = paste(canvas, patch, points, centre, width)
         offsets = (centre.real, centre.imag) / CELLS[:, 2:] - CELLS[:, :2]
         away = np.abs(offsets - 0.5).max(axis=1)
         own = (away < 0.7) & (RANGES[:, 0] <= width) & (width <= RANGES[:, 1])
@@ -101,6 +104,7 @@ def mosaic(corpus: Corpus, mistakes: list[tuple[int, complex, complex]]) -> tupl
         sizes = np.log(np.array([1, FACE_HEIGHT / FACE_WIDTH]) * width / CELLS[own, 2:])
         marks = points / CELLS[own, 2:, None] - CELLS[own, None, :2]
         targets[own] = np.c_[np.ones(own.sum()), offsets[own], sizes, marks.reshape(-1, 10)]
+    canvas = augment.flatten(canvas) if random() < 0.15 else canvas
     canvas = augment.degrade(canvas, 0.6) if random() < 0.5 else canvas
     return canvas, targets
 
@@ -121,7 +125,7 @@ def mine(net: Net, corpus: Corpus) -> list[tuple[int, complex, complex]]:
 
 
 @click.command()
-@click.option("--steps", default=8000)
+@click.option("--steps", default=16_000)
 @click.argument("work", type=FOLDER)
 @click.argument("output", type=Path)
 def main(steps: int, work: Path, output: Path) -> None:

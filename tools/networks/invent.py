@@ -8,11 +8,12 @@ import click
 import cv2
 import numpy as np
 
+from edgeface.evaluate.datasets import is_test_identity
 from edgeface.vision.align import ARCFACE, Array, Framing, crop, grey_of, turn_of
 from edgeface.vision.detect import Detector
 from edgeface.vision.network import Network
 from tools.networks.augment import depth_of, smooth_noise
-from tools.networks.label import FILE, FOLDER, is_held_out, photos_in, read
+from tools.networks.label import FILE, FOLDER, photos_in, read
 
 WIDE = Framing(128, 128, -8, 0, 128)
 STORED = Framing(80, 80, -4, 4, 120)
@@ -61,7 +62,7 @@ def test_identities(teacher: Network, yunet: Detector, lfw: Path) -> Array:
     """One vector for each LFW test identity, used only to keep their photos in other sets out of training."""
     vectors = []
     for folder in sorted(lfw.iterdir()):
-        if folder.is_dir() and is_held_out(folder.name, 3):
+        if folder.is_dir() and is_test_identity(folder.name):
             image, _ = read(photos_in(folder)[0], 250)
             if found := [row[4:14].reshape(5, 2) for row in yunet.once(image, 0.5)]:
                 points = min(found, key=lambda face: float(np.abs(face[2] - 125).sum()))

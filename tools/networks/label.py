@@ -9,7 +9,8 @@ import click
 import cv2
 import numpy as np
 
-from edgeface.vision.align import MIRRORED, Array, Framing, box_of, crop, grey_of, overlap, to_image, transform
+from edgeface.evaluate.datasets import is_test_identity
+from edgeface.vision.align import MIRRORED, Array, Framing, box_of, crop, grey_of, overlap, to_crop, to_image, transform
 from edgeface.vision.detect import Detector, shrink
 
 PATCH = Framing(208, 208, -48, -40, 208)
@@ -25,8 +26,8 @@ class Labelled(NamedTuple):
     published: Array | None  # in the patch, where the set has points of its own
 
 
-def is_held_out(name: str, one_in: int) -> bool:
-    return zlib.crc32(name.encode()) % one_in == 0
+def is_held_out(scene: Path) -> bool:
+    return zlib.crc32(scene.name.encode()) % 5 == 0
 
 
 def photos_in(folder: Path) -> list[Path]:
@@ -77,7 +78,7 @@ def label(yunet: Detector, path: Path, source: str) -> Labelled | None:
         other = image[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)]
         if other.size:
             other[:] = cv2.blur(other, (width, width))
-    to_patch = cv2.invertAffineTransform(to_image(points, PATCH))
+    to_patch = to_crop(points, PATCH)
     published = None if published is None else transform(published, to_patch)
     source = "masked" if path.parent.name == "with_mask" else source
     return Labelled(crop(image, points, PATCH), transform(points, to_patch), source, path.parent.name, published)
@@ -119,7 +120,7 @@ def faces(yunet: Path, lfw: Path, lfpw: Path, masks: Path, pointing: Path, work:
     """Write WORK/faces.npz. LFW's test identities and Pointing'04 within 45 degrees are left out."""
     labeller = Detector(yunet.read_bytes(), 0.5)
     sources = {
-        "lfw": [path for path in photos_in(lfw) if not is_held_out(path.parent.name, 3)],
+        "lfw": [path for path in photos_in(lfw) if not is_test_identity(path.parent.name)],
         "lfpw": [path for path in photos_in(lfpw) if path.with_suffix(".pts").exists()],
         "masks": photos_in(masks),
         "pointing": sorted(pointing.glob("person?????*[+-][67][05]*.jpg")),
@@ -141,7 +142,7 @@ def faces(yunet: Path, lfw: Path, lfpw: Path, masks: Path, pointing: Path, work:
 @click.argument("folders", type=FOLDER, nargs=-1)
 def scenes(yunet: Path, work: Path, folders: tuple[Path, ...]) -> None:
     """Write WORK/scenes.npz: photos in which YuNet sees no face. One in five is kept back for measuring."""
-    paths = [path for folder in folders for path in photos_in(folder) if not is_held_out(path.name, 5)]
+    paths = [path for folder in folders for path in photos_in(folder) if not is_held_out(path)]
     found = [image for _, image in faceless(Detector(yunet.read_bytes(), 0.6), paths)]
     np.savez(work / "scenes.npz", *found)
     print(len(found), "scenes")

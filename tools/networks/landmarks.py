@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edgeface.vision.align import TEMPLATE, Array, standardise, to_image, transform, warp
+from edgeface.vision.align import TEMPLATE, Array, standardise, to_crop, to_image, transform, warp
 from edgeface.vision.detect import Detector
 from edgeface.vision.landmarks import FRAMING
 from tools.networks import augment
@@ -20,7 +20,7 @@ from tools.networks.label import FILE, FOLDER
 
 SIZE, BATCH = FRAMING.width, 160
 MIDDLE = complex(SIZE - 1, SIZE - 1) / 2
-RESTING = transform(TEMPLATE, cv2.invertAffineTransform(to_image(TEMPLATE, FRAMING)))
+RESTING = transform(TEMPLATE, to_crop(TEMPLATE, FRAMING))
 Sample = tuple[Array, list[float]]  # the crop; then 10 coordinates, face, hidden and clarity
 
 
@@ -64,14 +64,14 @@ def spoil(image: Array) -> tuple[Array, float]:
     return standardise(spoiled), float(max(before @ after, 0) ** 2 / ((before @ before) * (after @ after) + 1e-3))
 
 
-def face_sample(corpus: Corpus, missed: bool) -> Sample:
+def face_sample(corpus: Corpus, missed: bool = False, printed: bool = False) -> Sample:
     """A face off its mark as a detector or a moving head leaves it; if `missed`, so far off as to count as none."""
-    patch, points, hidden = corpus.face()
-    error = choice([0.25, 0.6, 1.0])
+    patch, points, hidden = corpus.decoy() if printed else corpus.face()
+    error = choice([0.25, 0.25, 0.6, 1.0, 1.4])
     scale = np.exp(complex(gauss(0, 0.14), gauss(0, 0.2)) * error)
     shift = complex(gauss(0, 4.5), gauss(0, 4.5)) * error
     if missed:
-        scale, shift = np.exp(complex(uniform(-1.1, 0), gauss(0, 0.4))), uniform(19, 26) * np.exp(1j * uniform(0, 6.3))
+        scale, shift = np.exp(complex(uniform(-1.1, 0), gauss(0, 0.4))), uniform(21, 28) * np.exp(1j * uniform(0, 6.3))
     matrix = to_image(points, FRAMING) @ np.vstack([similarity(scale, MIDDLE, MIDDLE + shift), (0, 0, 1)])
     image, inverse = warp(patch, matrix, SIZE, SIZE), cv2.invertAffineTransform(matrix)
     if random() < 0.1:
@@ -79,7 +79,7 @@ def face_sample(corpus: Corpus, missed: bool) -> Sample:
     elif random() < 0.1:
         image, hidden = augment.hide(image, inverse @ np.vstack([UNITS, (0, 0, 1)])), True
     image, clarity = spoil(image)
-    return image, [*transform(points, inverse).ravel(), not missed, hidden, clarity]
+    return image, [*transform(points, inverse).ravel(), not (missed or printed), hidden, clarity]
 
 
 def mistakes_of(detector: Detector, corpus: Corpus) -> list[tuple[int, complex, complex]]:
@@ -96,7 +96,7 @@ def mistakes_of(detector: Detector, corpus: Corpus) -> list[tuple[int, complex, 
 
 @click.command()
 @click.option("--detector", type=FILE, required=True)
-@click.option("--steps", default=9000)
+@click.option("--steps", default=15_000)
 @click.argument("work", type=FOLDER)
 @click.argument("output", type=Path)
 def main(detector: Path, steps: int, work: Path, output: Path) -> None:
@@ -108,7 +108,7 @@ def main(detector: Path, steps: int, work: Path, output: Path) -> None:
 
     def sample(kind: float) -> Sample:
         if kind < 0.76:
-            return face_sample(corpus, missed=kind < 0.04)
+            return face_sample(corpus, missed=kind < 0.03, printed=kind > 0.7)
         return spoil(corpus.background(SIZE, choice(mistakes) if kind < 0.94 else None))[0], [0.0] * 13
 
     def loss_at(_: int) -> Tensor:

@@ -1,0 +1,3 @@
+from edgeface.cli import main
+
+main(prog_name="edgeface")

@@ -1,0 +1,25 @@
+"""edgeface run."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from edgeface.cli import options
+
+
+@click.command()
+@options.config
+@options.model
+@options.source
+@options.broker
+@click.option("--node", metavar="NAME", help="This device's name in topics.  [default: the host name]")
+@options.state
+@options.people
+@click.option("--web", metavar="HOST:PORT|off", help="Where to serve the review page.  [default: 127.0.0.1:8590]")
+def run(config_file: Path | None, **flags: Any) -> None:
+    """Watch the cameras and publish who comes. Options override the file."""
+    from edgeface.config import load, unlock
+    from edgeface.daemon.service import serve
+
+    serve(lambda: unlock(load(config_file, **flags), config_file))

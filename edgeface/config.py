@@ -1,0 +1,235 @@
+"""The configuration file. docs/configuration.md describes every key."""
+
+import os
+import re
+import socket
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import SplitResult, quote, unquote, urlsplit
+
+import msgspec
+from msgspec import Meta
+
+from edgeface.errors import UserError
+
+DEFAULT_WEB = "127.0.0.1:8590"
+Share = Annotated[float, Meta(ge=0, le=1)]
+Rate = Annotated[float, Meta(ge=1e-6, le=0.2)]
+
+
+class Section(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class Login(Section, kw_only=True):
+    username: str | None = None
+    password: str | None = None
+    credential: str | None = None  # the name of a file that holds the password
+
+
+def _check_label(label: str, what: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", label):
+        raise ValueError(f"the {what} {label!r} goes into topics, so use only ASCII letters, digits, - and _")
+
+
+def _split(url: str, form: str) -> SplitResult:
+    try:
+        parts = urlsplit(url)
+        if parts.hostname and parts.port != 0:
+            return parts
+    except ValueError:
+        pass  # its message could quote a password
+    raise ValueError(f"expected {form}; a password with signs such as / # ? goes in `password`, not in the address")
+
+
+class Camera(Login, kw_only=True):
+    name: str = "camera"
+    source: str | int | None = None
+    command: Annotated[list[str], Meta(min_length=1)] | None = None
+    rotate: Literal[0, 90, 180, 270] = 0
+    ignore: list[tuple[Share, Share, Share, Share]] = []
+    min_face_px: Annotated[int, Meta(ge=24, le=2000)] = 32
+    poll_s: Annotated[float, Meta(ge=0.1, le=10)] = 1.0
+
+    def __post_init__(self) -> None:
+        _check_label(self.name, "camera name")
+        if (self.source in (None, "")) == (self.command is None):
+            raise ValueError("a camera needs either `source` or `command`")
+        if self.kind in ("stream", "http"):
+            _split(str(self.source), "a source such as rtsp://host:554/path")
+        if self.kind == "mqtt" and not re.fullmatch(r"mqtt:(?!//)([^\x00-\x1f+#/]*/|\+/)*([^\x00-\x1f+#/]+|\+)", self.address):
+            raise ValueError("expected a source such as mqtt:frigate/door/person/snapshot")
+
+    @property
+    def kind(self) -> Literal["command", "usb", "mqtt", "http", "stream", "file"]:
+        source = str(self.source)
+        if self.command:
+            return "command"
+        if source.isdecimal() or source.startswith(("/dev/video", "/dev/v4l/")):
+            return "usb"
+        if source.startswith("mqtt:"):
+            return "mqtt"
+        return "http" if source.startswith(("http://", "https://")) else "stream" if "://" in source else "file"
+
+    @property
+    def address(self) -> str:
+        """The source, with the login in it where it is a URL. Never log this."""
+        if self.kind not in ("stream", "http") or not (self.username or self.password):
+            return str(self.source)
+        parts = urlsplit(str(self.source))
+        login = (self.username or unquote(parts.username or ""), self.password or unquote(parts.password or ""))
+        netloc = ":".join(quote(part, safe="") for part in login) + "@" + parts.netloc.rpartition("@")[2]
+        return parts._replace(netloc=netloc).geturl()
+
+    @property
+    def shown(self) -> str:
+        """The source without anything that could be a secret: some cameras take a password in the path."""
+        if self.kind in ("stream", "http"):
+            parts = urlsplit(str(self.source))
+            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        return self.command[0] if self.command else str(self.source)
+
+
+class Mqtt(Login, kw_only=True):
+    url: str | None = None
+    ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+    discovery: bool = True
+    discovery_prefix: Annotated[str, Meta(pattern=r"\A[\w-]+(/[\w-]+)*\Z")] = "homeassistant"
+    face_images: bool = False
+
+    def __post_init__(self) -> None:
+        if self.url is None:
+            return
+        parts = _split(self.url, form := "a broker such as mqtt://host:1883 or mqtts://host:8883")
+        if parts.scheme not in ("mqtt", "mqtts") or parts.path.strip("/") or parts.query or parts.fragment:
+            raise ValueError(f"expected {form}")
+        if parts.scheme == "mqtt" and (self.ca_file or self.cert_file):
+            raise ValueError("certificates are given, but mqtt:// does not encrypt; use mqtts://")
+        self.username = self.username or unquote(parts.username or "") or None
+        self.password = self.password or unquote(parts.password or "") or None
+        if (self.password or self.credential) and not self.username:
+            raise ValueError("a password needs a `username`")
+
+    @property
+    def tls(self) -> bool:
+        return urlsplit(self.url or "").scheme == "mqtts"
+
+    @property
+    def address(self) -> tuple[str, int]:
+        parts = urlsplit(self.url or "")
+        return parts.hostname or "", parts.port or (8883 if self.tls else 1883)
+
+
+class Web(Section, kw_only=True):
+    listen: str | None = None  # "off" for none
+    hosts: list[str] = []
+    cert_file: Path | None = None
+    key_file: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.listen not in (None, "off") and _split(f"//{self.listen}", "HOST:PORT").port is None:
+            raise ValueError(f"expected HOST:PORT, such as {DEFAULT_WEB}, or off")
+
+    @property
+    def address(self) -> tuple[str, int]:
+        parts = urlsplit(f"//{self.listen or DEFAULT_WEB}")
+        return parts.hostname or "", parts.port or 0
+
+
+class Retention(Section, kw_only=True):
+    days: Annotated[float, Meta(ge=0, le=36500)] = 30
+    megabytes: Annotated[float, Meta(ge=1, le=1e6)] = 200
+
+
+def _default_state() -> Path:
+    if service := os.environ.get("STATE_DIRECTORY"):
+        return Path(service)
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "edgeface"
+
+
+class Config(Section, kw_only=True):
+    node: str = msgspec.field(default_factory=lambda: re.sub(r"[^\w-]", "-", socket.gethostname(), flags=re.ASCII))
+    state: Path = msgspec.field(default_factory=_default_state)
+    model: Path | None = None
+    people: Path | None = None
+    false_naming_rate: Rate | None = None
+    camera: Annotated[list[Camera], Meta(max_length=64)] = []
+    mqtt: Mqtt = msgspec.field(default_factory=Mqtt)
+    web: Web = msgspec.field(default_factory=Web)
+    history: Retention = msgspec.field(default_factory=Retention)
+
+    def __post_init__(self) -> None:
+        _check_label(self.node, "node name")
+        if len({camera.name for camera in self.camera}) < len(self.camera):
+            raise ValueError("two cameras have one name; give each its own `name`")
+        if self.mqtt.url is None and any(camera.kind == "mqtt" for camera in self.camera):
+            raise ValueError("a camera on an MQTT topic needs `url` in [mqtt]")
+
+    @property
+    def model_folder(self) -> Path:
+        return self.model or self.state / "model"
+
+    @property
+    def people_folder(self) -> Path:
+        return self.people or self.state / "people"
+
+
+def load(path: Path | None, **flags: Any) -> Config:
+    """The file's settings under the flags that are not None. Paths in the file are relative to it."""
+    table, base = (_parse(path), path.absolute().parent) if path else ({}, Path.cwd())
+
+    def to_path(_: type, value: str) -> Path:
+        if not isinstance(value, str):
+            raise TypeError("expected a path in quotes")
+        return base / Path(value).expanduser()
+
+    for camera in (config := _convert(table, to_path, path)).camera:
+        if camera.kind == "file":
+            camera.source = str(to_path(Path, camera.address))
+    table = msgspec.to_builtins(config, enc_hook=str)
+    flags = {key: value for key, value in flags.items() if value is not None}
+    table |= {key: str(flags[key].absolute()) for key in ("state", "model", "people") if key in flags}
+    table["node"] = flags.get("node", config.node)
+    table["web"]["listen"] = flags.get("web", config.web.listen)
+    table["mqtt"]["url"] = flags.get("broker", config.mqtt.url)
+    if "source" in flags:  # a single configured camera keeps its name and view, but not its login
+        view = table["camera"][0] if len(table["camera"]) == 1 else {}
+        table["camera"] = [view | dict.fromkeys(("command", *Login.__struct_fields__)) | {"source": flags["source"]}]
+    return _convert(table, to_path, None)
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}; check --config") from error
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8; save it with that encoding") from error
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path} is not valid TOML: {error}; text needs straight quotes") from error
+
+
+def _convert(table: dict[str, Any], to_path: Callable[[type, str], Path], path: Path | None) -> Config:
+    try:
+        return msgspec.convert(table, Config, dec_hook=to_path)
+    except msgspec.ValidationError as error:
+        problem = str(error).replace("Object contains unknown field", "unknown key").replace("`$.", "`")
+        raise UserError(f"{path or 'the options'}: {problem} (docs/configuration.md lists the keys)") from error
+
+
+def unlock(config: Config, path: Path | None) -> Config:
+    """Read each `credential` into `password`: from systemd, or else from credentials/ beside the file."""
+    for login in (config.mqtt, *config.camera):
+        if login.credential:
+            file = (path or Path()).absolute().parent / "credentials" / login.credential
+            if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
+                file = Path(folder) / f"edgeface_{login.credential}"
+            try:
+                login.password = file.read_text("utf-8-sig", errors="replace").rstrip("\r\n")
+            except OSError as error:
+                raise UserError(f"cannot read the credential {file}: {error.strerror}; see docs/service.md") from error
+    return config

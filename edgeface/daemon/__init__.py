@@ -1,0 +1,1 @@
+"""The long-running service: cameras in, MQTT and HTTP out."""

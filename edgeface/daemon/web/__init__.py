@@ -1,0 +1,1 @@
+"""The review page, its API, /healthz and /metrics."""

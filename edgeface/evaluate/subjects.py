@@ -1,0 +1,90 @@
+"""Each photo's subject, found and described as the product would, perhaps after spoiling the photo."""
+
+import zlib
+from collections.abc import Callable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgeface.evaluate.datasets import YALEB_POINTS, Item
+from edgeface.parallel import each
+from edgeface.recognition.features import FrontEnd, features_of
+from edgeface.vision import photos
+from edgeface.vision.align import Array
+from edgeface.vision.finder import Finder
+from edgeface.vision.quality import quality_of
+
+Spoil = Callable[[Array], Array]
+Locate = Callable[[Item, Array], tuple[Array, float] | None]
+LFW_FACE_PX = 95  # the usual width of a face in LFW
+
+
+class Subjects(NamedTuple):
+    """One row for each item. A face that was not found has quality 0 and zero features."""
+
+    features: Array
+    quality: Array
+    labels: Array
+    conditions: Array
+
+    def __getitem__(self, rows: Array) -> "Subjects":  # type: ignore[override]
+        return Subjects(*(column[rows] for column in self))
+
+
+def locator(find: Finder) -> Locate:
+    """The points and quality of the face nearest the centre."""
+
+    def locate(item: Item, image: Array) -> tuple[Array, float] | None:
+        size = np.array(image.shape[1::-1])
+        if item.cropped:
+            return YALEB_POINTS * size, 1.0
+        face = min(find(image), key=lambda face: float(np.linalg.norm(face.points.mean(axis=0) - size / 2)), default=None)
+        return (face.points, max(quality_of(face, image.shape), 1e-6)) if face else None
+
+    return locate
+
+
+def describe(items: list[Item], locate: Locate, fronts: list[FrontEnd], spoil: Spoil | None = None) -> list[Subjects]:
+    """For each front end."""
+
+    def one(item: Item) -> tuple[list[Array], float]:
+        image = photos.read(item.path, photos.QUICK_PX)[0]
+        image = spoil(image) if spoil else image
+        points, quality = locate(item, image) or (YALEB_POINTS, 0.0)
+        return [features_of(front, image, points) * bool(quality) for front in fronts], quality
+
+    features, quality = zip(*each(one, items, "Describing photos"), strict=True)
+    labels = np.unique([item.person for item in items], return_inverse=True)[1]
+    conditions = np.array([item.condition for item in items])
+    return [Subjects(np.array(rows), np.array(quality), labels, conditions) for rows in zip(*features, strict=True)]
+
+
+def resized(scale: float) -> Spoil:
+    return lambda image: cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+
+
+def rolled(degrees: float) -> Spoil:
+    def roll(image: Array) -> Array:
+        height, width = image.shape[:2]
+        matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, 1)
+        return cv2.warpAffine(image, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
+
+    return roll
+
+
+def _darkened(image: Array) -> Array:
+    noise = np.random.default_rng(zlib.crc32(image.tobytes())).normal(0, 4, image.shape)
+    return (image * 0.2 + noise).round().clip(0, 255).astype(np.uint8)
+
+
+def _compressed(image: Array) -> Array:
+    return np.asarray(cv2.imdecode(np.frombuffer(photos.jpeg(resized(0.6)(image), 20), np.uint8), cv2.IMREAD_COLOR))
+
+
+DEGRADATIONS: dict[str, Spoil] = {
+    "40 px face": resized(40 / LFW_FACE_PX),
+    "11 px motion blur": lambda image: cv2.blur(image, (11, 1)),
+    "a fifth of the light, noise 4": _darkened,
+    "57 px face, JPEG quality 20": _compressed,
+}

@@ -1,0 +1,154 @@
+"""The people folder: who is in it, under which id, and what the trainer made of each file."""
+
+import hashlib
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from edgeface.errors import UserError
+from edgeface.recognition.gallery import Person
+from edgeface.recognition.manifest import REPORT
+from edgeface.vision.align import Box
+
+STRANGERS = "_strangers"
+FROM_CAMERA = "from camera"  # the subfolder in which the review page keeps a person's confirmed visits
+ID_FILE = ".edgeface-id"
+_CLUTTER = {"@eaDir", "__MACOSX", "#recycle", "#snapshot", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+
+
+class Outcome(msgspec.Struct):
+    """What became of one file."""
+
+    file: str  # relative to the people folder
+    person: str | None
+    status: Literal["used", "skipped", "flagged"]
+    reason: str = ""
+    box: Box | None = None
+
+
+class Report(msgspec.Struct):
+    """Row i of the model's photos.npy belongs to the i-th used photo of a person."""
+
+    outcomes: list[Outcome] = []
+    warnings: list[str] = []
+    told_apart: dict[str, tuple[int, int]] = {}  # by person: held-out photos ranked first, and tried
+    likeness: dict[str, list[float]] = {}  # by person: mean learned features, to find their nameless visits
+
+
+def read_report(model: Path) -> Report:
+    """Empty for a model that was copied without it."""
+    try:
+        return msgspec.json.decode((model / REPORT).read_bytes(), type=Report)
+    except (OSError, msgspec.DecodeError):
+        return Report()
+
+
+def readable(name: str | Path) -> str:
+    """A file name as text that can be stored and shown, whatever bytes it has."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+def id_of(name: str) -> str:
+    """A slug, with a hash where the slug loses more than case and spaces."""
+    plain = " ".join(unicodedata.normalize("NFC", name).lower().split())
+    letters = "".join(char for char in unicodedata.normalize("NFKD", plain) if not unicodedata.combining(char))
+    slug = "-".join(re.findall("[a-z0-9]+", letters))[:40].strip("-")
+    if slug and slug.replace("-", " ") == plain:
+        return slug
+    return f"{slug or 'person'}-{hashlib.sha256(os.fsencode(plain)).hexdigest()[:8]}"
+
+
+def person_at(folder: Path) -> Person:
+    name, pin = unicodedata.normalize("NFC", readable(folder.name)).strip(), folder / ID_FILE
+    if not pin.exists():
+        return Person(id_of(folder.name), name)
+    pinned = pin.read_text("utf-8-sig", errors="replace").strip()
+    if not re.fullmatch("[a-z0-9_-]{1,64}", pinned):
+        raise UserError(f"{pin} must hold one id of lower-case letters, digits and hyphens; mend or delete it")
+    return Person(pinned, name)
+
+
+def is_clutter(name: str) -> bool:
+    return name.startswith(".") or name in _CLUTTER
+
+
+def is_strangers(folder: Path) -> bool:
+    return folder.name.lower() == STRANGERS
+
+
+def folders(people: Path) -> dict[Person, Path]:
+    found: dict[str, tuple[Person, Path]] = {}
+    for folder in sorted(people.iterdir()) if people.is_dir() else []:
+        if folder.is_dir() and not is_clutter(folder.name) and not is_strangers(folder):
+            person = person_at(folder)
+            if person.id in found:
+                raise UserError(
+                    f"the folders {found[person.id][1].name!r} and {folder.name!r} have the same id, {person.id}; "
+                    "merge them, or rename one"
+                )
+            found[person.id] = person, folder
+    return dict(found.values())
+
+
+def files_in(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Files at any depth, through links but not round in circles. Shorter names come first, so originals do."""
+    above |= {folder.resolve()}
+    for path in sorted(folder.iterdir(), key=lambda path: (len(path.name), path.name)):
+        if is_clutter(path.name):
+            continue
+        if path.is_dir():
+            yield from () if path.resolve() in above else files_in(path, above)
+        elif path.is_file() or not path.exists():  # a broken link is reported; a pipe is left alone
+            yield path
+
+
+def checked_name(name: str) -> str:
+    """A name typed by a user, made ready to be a folder's."""
+    name = " ".join(unicodedata.normalize("NFC", name).split())
+    if not name or any(unicodedata.category(char) in ("Cc", "Cs") for char in name) or len(name.encode()) > 200:
+        raise UserError("a name needs between 1 and 200 bytes of ordinary text")
+    if "/" in name or "\\" in name or is_clutter(name) or name.lower() == STRANGERS:
+        raise UserError(f"a name is also a folder's name, so it cannot hold a slash, start with a dot or be {STRANGERS}")
+    return name
+
+
+def folder_for(people: Path, name: str) -> tuple[Person, Path]:
+    """The person of this name and their folder, made if need be."""
+    name, known = checked_name(name), folders(people)
+    for person, folder in known.items():
+        if id_of(person.name) == id_of(name):
+            return person, folder
+    folder = people / name
+    folder.mkdir(parents=True)
+    if any(person.id == id_of(name) for person in known):  # someone who had this name was renamed, and kept the id
+        (folder / ID_FILE).write_text(f"{id_of(name)}-{os.urandom(4).hex()}\n")
+    return person_at(folder), folder
+
+
+def without_photos(people: Path, enrolled: list[Person]) -> list[Person]:
+    """Those of a model's people whom retraining from this folder would lose."""
+    here = {person.id for person in folders(people)}
+    return [person for person in enrolled if person.id not in here]
+
+
+def remove_photo(people: Path, file: Path) -> None:
+    """With the folders that this leaves empty."""
+    file.unlink(missing_ok=True)
+    for folder in file.parents:
+        if folder == people or folder.is_symlink() or any(folder.iterdir()):
+            break
+        folder.rmdir()
+
+
+def rename(people: Path, person: Person, name: str) -> Person:
+    """Rename the folder and pin the id, so that topics and entities stay."""
+    name, known = checked_name(name), folders(people)
+    if any(other != person and id_of(other.name) == id_of(name) for other in known):
+        raise UserError(f"there is already someone called {name}; choose another name")
+    (known[person] / ID_FILE).write_text(person.id + "\n")
+    return person_at(known[person].rename(people / name))

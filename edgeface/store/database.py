@@ -1,0 +1,98 @@
+"""A private SQLite file with versioned migrations, which survives its own damage."""
+
+import contextlib
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from edgeface.errors import UserError
+
+log = logging.getLogger(__name__)
+
+
+class Database:
+    """One connection for all threads. Migration n takes the file from version n to n + 1; never edit a released one."""
+
+    def __init__(self, path: Path, migrations: Sequence[str]) -> None:
+        self.path, self._migrations, self._lock = path, migrations, threading.RLock()
+        self.in_memory = False
+        try:
+            self._connection = self._open(path)
+        except (sqlite3.Error, OSError) as error:
+            self._connection = self._replacement(error)
+
+    def _open(self, path: Path | None) -> sqlite3.Connection:
+        if path:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.touch(mode=0o600)  # SQLite gives its journal files the same mode
+        connection = sqlite3.connect(path or ":memory:", timeout=2, check_same_thread=False)
+        try:
+            connection.row_factory = sqlite3.Row
+            version = connection.execute("PRAGMA user_version").fetchone()[0]
+            if version > len(self._migrations):
+                raise UserError(f"{path} was written by a newer edgeface; upgrade, or move the file away")
+            # Without a sync at each commit, a write survives a kill, and a power cut loses only the last few.
+            connection.executescript(
+                "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = 64; PRAGMA journal_size_limit = 262144;"
+            )
+            for number, script in enumerate(self._migrations[version:], version + 1):
+                connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _replacement(self, error: Exception) -> sqlite3.Connection:
+        """A new file in place of a damaged one, which is kept; memory if no file can be had."""
+        if _is_damage(error):
+            with contextlib.suppress(sqlite3.Error, OSError):
+                kept = self.path.rename(f"{self.path}.damaged-{time.time_ns()}")
+                log.error("%s is damaged (%s); it is kept as %s, and a new one begun", self.path, error, kept.name)
+                return self._open(self.path)
+        log.error("cannot write %s (%s); its data stays in memory until a restart", self.path, error)
+        self.in_memory = True
+        return self._open(None)
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock:
+            try:
+                with self._connection:
+                    yield self._connection
+            except sqlite3.Error as error:
+                if _is_damage(error):
+                    self._connection.close()
+                    self._connection = self._replacement(error)
+                raise
+
+    def query(self, sql: str, *values: object) -> list[sqlite3.Row]:
+        with self.transaction() as connection:
+            return connection.execute(sql, values).fetchall()
+
+    def move_to_memory(self, error: Exception) -> None:
+        """Carry on with the same rows when the disk fails. The file stays as it was."""
+        with self._lock:
+            log.error("cannot write %s (%s); its data stays in memory until a restart", self.path, error)
+            memory = self._open(None)
+            with contextlib.suppress(sqlite3.Error):
+                self._connection.backup(memory)
+            self._connection.close()
+            self._connection, self.in_memory = memory, True
+
+    def scrub(self) -> None:
+        """Leave no copy of deleted rows: not in the journal, and not in a damaged file set aside earlier."""
+        self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+        for kept in self.path.parent.glob(f"{self.path.name}.damaged-*"):
+            kept.unlink()
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+
+def _is_damage(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

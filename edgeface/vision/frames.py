@@ -1,0 +1,69 @@
+"""Frames, and reading them through OpenCV."""
+
+import time
+from collections.abc import Generator
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+
+from edgeface.errors import UserError
+from edgeface.vision.align import Array
+
+TIMEOUT_S = 5
+FRAME_GAP_S = 0.095  # about ten frames a second are looked at; the others are decoded but never converted
+BLACK_LEVEL = 12
+
+
+class Frame(NamedTuple):
+    image: Array  # BGR
+    time_s: float  # the monotonic clock live, the file's own time in a replay
+    still: bool = False  # a lone picture: no next frame will add to it
+
+
+def glance(image: Array) -> Array:
+    """A few hundred pixels, enough to judge brightness or to notice that nothing changed."""
+    return image[:: image.shape[0] // 24 + 1, :: image.shape[1] // 32 + 1, 1]
+
+
+def is_black(image: Array) -> bool:
+    pixels = glance(image)
+    return bool(pixels.max() < 4 * BLACK_LEVEL and pixels.mean() < BLACK_LEVEL)
+
+
+def open_stream(address: str) -> cv2.VideoCapture:
+    limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, TIMEOUT_S * 1000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, TIMEOUT_S * 1000]
+    return cv2.VideoCapture(address, cv2.CAP_FFMPEG, [*limits, cv2.CAP_PROP_N_THREADS, 1])
+
+
+def frames_of(capture: cv2.VideoCapture, live: bool) -> Generator[Frame, None, None]:
+    """Frames until the capture ends or stalls. It is released here, because another thread must not do that."""
+    due_s = -1.0
+    try:
+        while True:
+            asked_s = time.monotonic()
+            if not capture.grab():
+                return
+            now_s = time.monotonic() if live else capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            if live and now_s - asked_s > 0.9 * TIMEOUT_S:  # a read that timed out reports success, with an old frame
+                raise UserError("the stream stalled")
+            if now_s >= due_s - FRAME_GAP_S / 3 and (image := capture.retrieve()[1]) is not None:
+                if not is_black(image):  # some infrared cameras light only every other frame
+                    due_s = max(due_s, now_s - FRAME_GAP_S / 3) + FRAME_GAP_S
+                yield Frame(image, now_s)
+    finally:
+        capture.release()
+
+
+def video_frames(path: Path) -> Generator[Frame, None, None]:
+    """The frames of a file, stamped with its own time."""
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise UserError(f"cannot read the video {path}: {error.strerror}; check the path") from error
+    with file:  # by descriptor, since OpenCV crashes on a name that is not UTF-8 and reads "%d" or ":" in one
+        frames = frames_of(open_stream(f"/dev/fd/{file.fileno()}"), live=False)
+        if (first := next(frames, None)) is None:
+            raise UserError(f"{path} is not a video that OpenCV can decode; convert it to H.264 in MP4")
+        yield first
+        yield from frames

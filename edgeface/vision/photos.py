@@ -1,0 +1,113 @@
+"""Photo files as people keep them, to upright BGR pixels and the faces in them."""
+
+import contextlib
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from edgeface.errors import UserError
+from edgeface.vision.align import Array, Box, colour_of
+from edgeface.vision.finder import Finder
+from edgeface.vision.landmarks import Face
+
+MOST_PIXELS = 250_000_000
+QUICK_PX, THOROUGH_PX = 960, 3000  # the least that the long side is reduced to
+SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".heic", ".heif", ".gif", ".bmp", ".tif", ".tiff", ".pgm"}
+_FORMATS = ["JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF"]
+_HEIC_BRANDS = {b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypmif1", b"ftypmsf1"}
+
+Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit refuses 200 MP phone photos; ours is checked in `opened`
+warnings.filterwarnings("ignore", module="PIL")  # odd metadata is no concern of the user's
+with contextlib.suppress(ImportError):
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+    _FORMATS.append("HEIF")
+
+
+class NotAnImageError(UserError):
+    """The file is of no image format that edgeface reads."""
+
+
+class Photo(NamedTuple):
+    image: Array
+    scale: float  # the file's pixels for each one of `image`
+    faces: list[Face]
+
+    def box_in_file(self, face: Face) -> Box:
+        x, y, width, height = (round(side * self.scale) for side in face.box)
+        return x, y, width, height
+
+
+@contextlib.contextmanager
+def opened(source: Path | BinaryIO) -> Iterator[Image.Image]:
+    """The image with only its header read. Whatever goes wrong inside becomes a UserError with the cause."""
+    try:
+        file = source.open("rb") if isinstance(source, Path) else source
+    except OSError as error:
+        raise UserError(f"cannot be read: {error.strerror}") from error
+    with file:
+        start = file.read(12)
+        try:
+            image = Image.open(file, formats=_FORMATS)
+            if image.width * image.height > MOST_PIXELS:
+                megapixels = image.width * image.height // 10**6
+                raise UserError(f"too large: {megapixels} MP, and the limit is {MOST_PIXELS // 10**6} MP; shrink it")
+            yield image
+        except UnidentifiedImageError as error:
+            if start[4:] in _HEIC_BRANDS and "HEIF" not in _FORMATS:
+                raise UserError('HEIC needs the heic extra: pip install ".[heic]", or save it as JPEG') from error
+            raise NotAnImageError("damaged, or not a photo; save it again as JPEG or PNG") from error
+        except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:  # each decoder has its own
+            raise UserError(f"damaged: {error}; copy it again") from error
+
+
+def read(source: Path | BinaryIO, long_side_px: int = THOROUGH_PX) -> tuple[Array, float]:
+    """The pixels, reduced by a whole factor but not below `long_side_px`, and that factor."""
+    with opened(source) as image:
+        full = max(image.size)
+        factor = max(full // long_side_px, 1)
+        image.draft("RGB", (max(image.width // factor, 1), max(image.height // factor, 1)))
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode.startswith(("I", "F")):  # convert() would clip these to white
+            image = Image.fromarray(cv2.normalize(np.asarray(image, "f"), np.empty(0), 0, 255, cv2.NORM_MINMAX, 0))
+        if image.has_transparency_data:
+            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        if image.mode not in ("L", "RGB"):
+            image = image.convert("RGB")
+        if (factor := max(image.size) // long_side_px) > 1:
+            image = image.reduce(factor)
+        pixels = np.asarray(image)
+    bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else colour_of(pixels)
+    return bgr, full / max(pixels.shape[:2])
+
+
+def scan(path: Path, find: Finder) -> Photo:
+    """Decode small, which is quick, and again larger only if that showed no face or a small one."""
+    image, scale = read(path, QUICK_PX)
+    faces = find(image)
+    if scale > 1 and (not faces or faces[-1].box[2] < 64):
+        image, scale = read(path)
+        faces = find(image)
+    return Photo(image, scale, faces)
+
+
+def portrait(image: Array, box: Box, most_px: int = 256) -> tuple[Array, Array]:
+    """A square around a face with enough room to find it again, and the matrix from image pixels to its own."""
+    x, y, width, height = box
+    side = min(round(1.45 * height), *image.shape[:2])
+    left = min(max(x + (width - side) // 2, 0), image.shape[1] - side)
+    top = min(max(y + (height - side) // 2 - height // 16, 0), image.shape[0] - side)
+    size = min(side, most_px)
+    square = image[top : top + side, left : left + side]
+    matrix = np.array([[1, 0, -left], [0, 1, -top]]) * (size / side)
+    return cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA), matrix
+
+
+def jpeg(image: Array, quality: int = 90) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

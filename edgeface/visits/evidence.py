@@ -1,0 +1,70 @@
+"""Evidence over a visit, and what it allows us to say."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from edgeface.recognition.gallery import Gallery, Match
+from edgeface.vision.align import Array
+from edgeface.vision.quality import GOOD
+
+KEPT = 16
+STRANGER_AFTER_S = 1.0  # of good views, if the face is plainly nobody's...
+DOUBTFUL_AFTER_S = 3.0  # ...and if it is close to somebody's
+SECOND_THOUGHTS = 0.5  # the extra margin, in spreads, that names someone already called a stranger
+
+
+class Sighting(NamedTuple):
+    time_s: float
+    quality: float
+    vector: Array
+
+
+class Evidence:
+    """The best few views of a face. They are picked by quality, never by score, and then averaged.
+
+    So a view that matches nobody counts against every name, and waiting gives a stranger no new chances.
+    """
+
+    def __init__(self, sightings: list[Sighting] | None = None) -> None:
+        self.sightings: list[Sighting] = []
+        self._good_since_s = np.inf
+        self._latest_s = -np.inf
+        for sighting in sightings or []:
+            self.add(sighting)
+
+    def wants(self, quality: float) -> bool:
+        return len(self.sightings) < KEPT or quality > self.sightings[-1].quality + 0.02
+
+    def add(self, sighting: Sighting) -> None:
+        self._latest_s = max(self._latest_s, sighting.time_s)
+        if sighting.quality >= GOOD:
+            self._good_since_s = min(self._good_since_s, sighting.time_s)
+        if self.wants(sighting.quality):
+            self.sightings = sorted([*self.sightings, sighting], key=lambda kept: -kept.quality)[:KEPT]
+
+    @property
+    def mean(self) -> Array:
+        """Not scaled to length 1: its product with a template is then the weighted mean of the views' scores."""
+        weights = np.array([sighting.quality**2 for sighting in self.sightings], np.float32)
+        return weights @ np.array([sighting.vector for sighting in self.sightings]) / weights.sum()  # type: ignore[no-any-return]
+
+    def resembles(self, vector: Array, gallery: Gallery) -> bool:
+        return bool(self.sightings) and float(self.mean @ vector) >= gallery.same_face
+
+    def verdict(
+        self, gallery: Gallery, called_stranger: bool, last_word: bool
+    ) -> tuple[Literal["identified", "stranger"] | None, Match]:
+        """`last_word` says that no more views will come."""
+        if not self.sightings:
+            return None, Match()
+        match, views, best = gallery.match(self.mean), len(self.sightings), self.sightings[0].quality
+        needed = SECOND_THOUGHTS * called_stranger + max(GOOD - best, 0) * 2
+        if not last_word:
+            needed += {1: np.inf, 2: 1.0}.get(views, 0.0)
+        if match.person and match.margin >= needed:
+            return "identified", match
+        good = sum(sighting.quality >= GOOD for sighting in self.sightings)
+        wait_s = STRANGER_AFTER_S if match.margin < -1 else DOUBTFUL_AFTER_S
+        seen_well = good >= min(3, views) if last_word else good >= 3 and self._latest_s - self._good_since_s >= wait_s
+        return "stranger" if seen_well and match.margin < 0 else None, match
