@@ -59,7 +59,9 @@ class Camera(Login, kw_only=True):
             raise ValueError("a camera needs either `source` or `command`")
         if self.kind in ("stream", "http"):
             _split(str(self.source), "a source such as rtsp://host:554/path")
-        if self.kind == "mqtt" and not re.fullmatch(r"mqtt:(?!//)([^\x00-\x1f+#/]*/|\+/)*([^\x00-\x1f+#/]+|\+)", self.address):
+        if self.kind == "mqtt" and not re.fullmatch(
+            r"mqtt:(?!//)([^\x00-\x1f+#/]*/|\+/)*([^\x00-\x1f+#/]+|\+)", self.address
+        ):
             raise ValueError("expected a source such as mqtt:frigate/door/person/snapshot")
 
     @property

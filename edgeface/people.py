@@ -113,7 +113,9 @@ def checked_name(name: str) -> str:
     if not name or any(unicodedata.category(char) in ("Cc", "Cs") for char in name) or len(name.encode()) > 200:
         raise UserError("a name needs between 1 and 200 bytes of ordinary text")
     if "/" in name or "\\" in name or is_clutter(name) or name.lower() == STRANGERS:
-        raise UserError(f"a name is also a folder's name, so it cannot hold a slash, start with a dot or be {STRANGERS}")
+        raise UserError(
+            f"a name is also a folder's name, so it cannot hold a slash, start with a dot or be {STRANGERS}"
+        )
     return name
 
 

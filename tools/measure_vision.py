@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import click
@@ -61,25 +61,27 @@ def point_errors(imm: Path, yunet: Detector) -> None:
         if ours is not None and theirs is not None:
             eyes = np.linalg.norm(truth[0] - truth[1])
             errors.append([np.linalg.norm(points - truth, axis=1).mean() / eyes for points in (ours, theirs)])
-    print("error on {} IMM faces, of the eye distance: ours {:.2%}, YuNet {:.2%}".format(len(errors), *np.mean(errors, 0)))
+    print(
+        "error on {} IMM faces, of the eye distance: ours {:.2%}, YuNet {:.2%}".format(len(errors), *np.mean(errors, 0))
+    )
 
 
 def jitter(clips: list[Path], yunet: Detector) -> None:
     """The second difference of the points over consecutive frames, which smooth motion leaves near zero."""
     shakes: tuple[list[float], list[float]] = ([], [])
     for clip in clips:
-        capture, ours, theirs = cv2.VideoCapture(str(clip)), [], []
+        capture, ours, theirs = cv2.VideoCapture(str(clip)), list[Array](), []
         while (image := capture.read()[1]) is not None and len(rows := yunet.once(image)):
             ours.append(find.look(image, ours[-1] if ours else rows[0, 4:14].reshape(5, 2)).points)
             theirs.append(nearest(list(rows[:, 4:14].reshape(-1, 5, 2)), ours[-1]))
         for found, points in zip(shakes, (ours, theirs), strict=True):
             found += np.linalg.norm(np.diff(np.array(points), 2, axis=0), axis=2).mean(axis=1).tolist()
-    print(f"jitter over {len(shakes[0])} frames, median: ours {np.median(shakes[0]):.2f} px, YuNet {np.median(shakes[1]):.2f} px")
+    print("median jitter in {} frames: ours {:.2f} px, YuNet {:.2f} px".format(len(shakes[0]), *np.median(shakes, 1)))
 
 
 def speed(image: Array, yunet: Detector) -> None:
     points = find(image)[0].points
-    jobs = {
+    jobs: dict[str, Callable[[], object]] = {
         "YuNet": lambda: yunet.once(image),
         "detector, same size": lambda: find.detect.once(image),
         "detector and landmark check, as used": lambda: find(image),
@@ -107,7 +109,11 @@ def main(yunet_file: Path, videos: Path, lfw: Path, imm: Path, utk: Path, scenes
     recall("videos", (frame.image for clip in clips for frame in list(video_frames(clip))[::2]), yunet)
     recall("LFW test identities", (read(path, 250)[0] for path in tests), yunet)
     recall("LFW, rolled 35 degrees", (rolled(35)(read(path, 250)[0]) for path in tests[::10]), yunet)
-    recall("LFW, red channel, pale", (cv2.sqrt(read(path, 250)[0][..., 2] * 255.0).astype("u1") for path in tests[::10]), yunet)
+    recall(
+        "LFW, red channel, pale",
+        (cv2.sqrt(read(path, 250)[0][..., 2] * 255.0).astype("u1") for path in tests[::10]),
+        yunet,
+    )
     held_out = [path for folder in scenes for path in photos_in(folder) if is_held_out(path)]
     empty = {"photos": [image for _, image in faceless(yunet, held_out)]}
     empty["frames"] = [grey_of(frame.image) for frame in video_frames(videos / "bottle-detection.mp4")]

@@ -17,7 +17,9 @@ MARKS = {"ok": "green", "warn": "yellow", "fail": "red"}
 @options.broker
 @options.state
 @options.people
-@click.option("--frames", type=options.PATH, metavar="DIR", help="Where to save a frame of each camera.  [default: the state]")
+@click.option(
+    "--frames", type=options.PATH, metavar="DIR", help="Where to save a frame of each camera.  [default: the state]"
+)
 @click.option("--seconds", type=click.FloatRange(0.5, 60), default=4, help="How long to watch each camera.")
 def doctor(config_file: Path | None, frames: Path | None, seconds: float, **flags: Any) -> None:
     """Check the set-up, and say what to change. Stand in front of the cameras."""

@@ -8,7 +8,9 @@ PATH = click.Path(path_type=Path, readable=False)
 
 config = click.option("--config", "config_file", type=PATH, metavar="FILE", help="The TOML configuration file.")
 state = click.option("--state", type=PATH, metavar="DIR", help="The state folder.  [default: ~/.local/state/edgeface]")
-people = click.option("--people", type=PATH, metavar="PEOPLE", help="The people folder.  [default: people/ in the state]")
+people = click.option(
+    "--people", type=PATH, metavar="PEOPLE", help="The people folder.  [default: people/ in the state]"
+)
 model = click.option("--model", type=PATH, metavar="MODEL", help="The model folder.  [default: model/ in the state]")
 trained_model = click.option("--model", type=PATH, metavar="MODEL", required=True, help="A folder made by `train`.")
 source = click.option("--source", help="A camera's index, device or URL, or a video file.")

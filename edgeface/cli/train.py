@@ -1,6 +1,7 @@
 """edgeface train, and edgeface retrain."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -50,6 +51,21 @@ def recipe_of(
     return disk.Recipe(method, front, int(drop) if drop != "auto" else "auto", place, rate, bool(detector)), own
 
 
+def recipe_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        options.false_naming_rate,
+        click.option("--detector", type=options.PATH, metavar="FILE.onnx", help="Another detector in YuNet's format."),
+        click.option(
+            "--cohort", metavar="DIR|none", help="Photos of background people.  [default: the shipped statistics]"
+        ),
+        click.option("--drop", metavar="K|auto", default="auto", help="How many leading principal components to drop."),
+        click.option("--features", metavar="learned|gabor|pixels|FILE.onnx", help="The front end.  [default: learned]"),
+        click.option("--method", type=click.Choice(["skku", "fisher", "eigen", "ebgm"]), default="skku"),
+    ):
+        command = option(command)
+    return command
+
+
 def show(model: Path, manifest: "Manifest", report: "Report") -> None:
     from collections import Counter
 
@@ -76,12 +92,7 @@ def show(model: Path, manifest: "Manifest", report: "Report") -> None:
 @click.command()
 @click.argument("people", type=options.PATH)
 @click.option("-o", "--output", "model", type=options.PATH, metavar="MODEL", required=True, help="The folder to write.")
-@click.option("--method", type=click.Choice(["skku", "fisher", "eigen", "ebgm"]), default="skku")
-@click.option("--features", metavar="learned|gabor|pixels|FILE.onnx", help="The front end.  [default: learned]")
-@click.option("--drop", metavar="K|auto", default="auto", help="How many leading principal components to drop.")
-@click.option("--cohort", metavar="DIR|none", help="Photos of background people.  [default: the shipped statistics]")
-@click.option("--detector", type=options.PATH, metavar="FILE.onnx", help="Another detector in YuNet's format.")
-@options.false_naming_rate
+@recipe_options
 def train(people: Path, model: Path, **choices: Any) -> None:
     """Make a model from a folder of photos for each person."""
     recipe, own = recipe_of(**choices)

@@ -51,7 +51,9 @@ def check(config: Config) -> None:
     try:
         config.state.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
-        raise UserError(f"cannot make the state folder {config.state}: {error.strerror}; choose one with --state") from error
+        raise UserError(
+            f"cannot make the state folder {config.state}: {error.strerror}; choose one with --state"
+        ) from error
 
 
 class Daemon:
@@ -78,7 +80,15 @@ class Daemon:
         def to_epoch(time_s: float) -> float:  # asked anew each time: a Pi sets its clock after it has started
             return time.time() - time.monotonic() + time_s
 
-        return Watcher(self.model, self.config.node, camera.name, smallest_px=camera.min_face_px, ignore=camera.ignore, run=os.urandom(8).hex(), to_epoch=to_epoch)
+        return Watcher(
+            self.model,
+            self.config.node,
+            camera.name,
+            smallest_px=camera.min_face_px,
+            ignore=camera.ignore,
+            run=os.urandom(8).hex(),
+            to_epoch=to_epoch,
+        )
 
     def _last_seen(self) -> dict[str, tuple[str, float]]:
         try:

@@ -32,19 +32,66 @@ def discovery(config: Config, people: list[Person]) -> dict[str, Any]:
             **options,
         }
 
-    add("event", "arrival", "Arrival", state_topic=topics("identity"), value_template=ARRIVALS, event_types=["identified", "stranger"])
-    add("switch", "pause", "Pause", state_topic=topics("pause"), command_topic=topics("pause", "set"), icon="mdi:eye-off")
+    add(
+        "event",
+        "arrival",
+        "Arrival",
+        state_topic=topics("identity"),
+        value_template=ARRIVALS,
+        event_types=["identified", "stranger"],
+    )
+    add(
+        "switch",
+        "pause",
+        "Pause",
+        state_topic=topics("pause"),
+        command_topic=topics("pause", "set"),
+        icon="mdi:eye-off",
+    )
     for person in people:
         topic, template = topics("person", person.id), "{{ 'ON' if value_json.present else 'OFF' }}"
-        add("binary_sensor", f"person_{person.id}", person.name, device_class="occupancy", state_topic=topic, value_template=template, json_attributes_topic=topic)
+        add(
+            "binary_sensor",
+            f"person_{person.id}",
+            person.name,
+            device_class="occupancy",
+            state_topic=topic,
+            value_template=template,
+            json_attributes_topic=topic,
+        )
     for name in (camera.name for camera in config.camera):
         topic = topics("camera", name)
-        add("sensor", f"last_person_{name}", f"{name} last person", state_topic=topic, value_template="{{ value_json.last_person }}", icon="mdi:account")
-        add("sensor", f"health_{name}", f"{name} health", state_topic=topic, value_template="{{ value_json.health }}", json_attributes_topic=topic, entity_category="diagnostic")
+        add(
+            "sensor",
+            f"last_person_{name}",
+            f"{name} last person",
+            state_topic=topic,
+            value_template="{{ value_json.last_person }}",
+            icon="mdi:account",
+        )
+        add(
+            "sensor",
+            f"health_{name}",
+            f"{name} health",
+            state_topic=topic,
+            value_template="{{ value_json.health }}",
+            json_attributes_topic=topic,
+            entity_category="diagnostic",
+        )
         if config.mqtt.face_images:
-            add("image", f"face_{name}", f"{name} last face", image_topic=topics("face", name), content_type="image/jpeg")
+            add(
+                "image",
+                f"face_{name}",
+                f"{name} last face",
+                image_topic=topics("face", name),
+                content_type="image/jpeg",
+            )
     return {
-        "device": {"identifiers": [f"edgeface_{config.node}"], "name": f"edgeface {config.node}", "sw_version": __version__},
+        "device": {
+            "identifiers": [f"edgeface_{config.node}"],
+            "name": f"edgeface {config.node}",
+            "sw_version": __version__,
+        },
         "origin": {"name": "edgeface", "sw_version": __version__},
         "availability_topic": topics("status"),
         "components": components,

@@ -31,7 +31,9 @@ def tls_context(settings: Mqtt) -> ssl.SSLContext | None:
         if settings.cert_file:
             context.load_cert_chain(settings.cert_file, settings.key_file)
     except OSError as error:
-        raise UserError(f"cannot load the certificates in [mqtt] ({error}); check ca_file, cert_file, key_file") from error
+        raise UserError(
+            f"cannot load the certificates in [mqtt] ({error}); check ca_file, cert_file, key_file"
+        ) from error
     return context
 
 

@@ -99,4 +99,4 @@ class Publisher:
 
 def _fresh(handler: Callable[[bytes], None]) -> Callable[[MQTTMessage], None]:
     """A retained picture is an old one: it would announce its face again at every connection."""
-    return lambda message: None if message.retain or not message.payload else handler(message.payload)
+    return lambda message: None if message.retain or not message.payload else handler(bytes(message.payload))

@@ -13,9 +13,13 @@ log = logging.getLogger(__name__)
 
 
 class Roster:
-    def __init__(self, presence: Presence, last_seen: dict[str, tuple[str, float]], publisher: Publisher | None) -> None:
+    def __init__(
+        self, presence: Presence, last_seen: dict[str, tuple[str, float]], publisher: Publisher | None
+    ) -> None:
         self._presence, self._last_seen, self._publisher = presence, last_seen, publisher
-        self._last_seen |= {event.person: (event.camera, event.time_s) for event in presence.open.values() if event.person}
+        self._last_seen |= {
+            event.person: (event.camera, event.time_s) for event in presence.open.values() if event.person
+        }
         self.people: dict[str, Person] = {}
         self.cameras: dict[str, CameraState] = {}
 
@@ -40,13 +44,23 @@ class Roster:
     def state_of(self, person: Person) -> PersonState:
         camera, time_s = self._last_seen.get(person.id, (None, None))
         now = self._presence.seen_now(person.id)
-        return PersonState(person.name, now is not None, now.camera if now else camera, timestamp(time_s) if time_s else None)
+        return PersonState(
+            person.name, now is not None, now.camera if now else camera, timestamp(time_s) if time_s else None
+        )
 
     def set_health(self, camera: str, health: Health, detail: str) -> None:
         seen_here = [(time_s, person) for person, (where, time_s) in self._last_seen.items() if where == camera]
         before = self.cameras.get(camera)
-        state = self.cameras[camera] = CameraState(health, detail, self.people[max(seen_here)[1]].name if seen_here else None)
+        state = self.cameras[camera] = CameraState(
+            health, detail, self.people[max(seen_here)[1]].name if seen_here else None
+        )
         if (before.health if before else "starting") != health:
-            log.log(logging.WARNING if detail else logging.INFO, "camera %s is %s%s", camera, health, detail and f": {detail}")
+            log.log(
+                logging.WARNING if detail else logging.INFO,
+                "camera %s is %s%s",
+                camera,
+                health,
+                detail and f": {detail}",
+            )
         if self._publisher:
             self._publisher.show_camera(camera, state)

@@ -46,13 +46,17 @@ def _plain(path: Path, match: re.Match[str]) -> Item:
 
 # By set: the end of a file's path, an example of it, and how to read it.
 SETS: dict[str, tuple[str, str, Callable[[Path, re.Match[str]], Item | None]]] = {
-    "lfw": (r"([^/]+)_(\d{4})\.jpg", "Name/Name_0001.jpg", lambda p, m: _plain(p, m) if is_test_identity(m[1]) else None),
+    "lfw": (
+        r"([^/]+)_(\d{4})\.jpg",
+        "Name/Name_0001.jpg",
+        lambda p, m: _plain(p, m) if is_test_identity(m[1]) else None,
+    ),
     "orl": (r"(s\d+)/(\d+)\.pgm", "s1/1.pgm", _plain),
     "yale": (r"(subject\d\d)\.(?!gif)([a-z]+)(\.gif)?", "subject01.happy", _plain),
     "yaleb": (r"(yaleB\d\d)_P00A([+-]\d+)E([+-]\d+)\.(pgm|png)", "yaleB01_P00A+000E+00.pgm", _yaleb),
     "london": (r"(?:neutral|smiling)_front/(\d{3})_(0[38])\.jpg", "neutral_front/001_03.jpg", _plain),
     "imm": (r"(\d\d)-(\d)[mf]\.(jpg|bmp)", "01-1m.jpg", _plain),
-    "pointing": (r"personn?e?(\d\d)(\d)\d\d([+-]\d+)([+-]\d+)\.jpg", "person01146+0+0.jpg", _pointing),
+    "pointing": (r"person(\d\d)(\d)\d\d([+-]\d+)([+-]\d+)\.jpg", "person01146+0+0.jpg", _pointing),
 }
 
 

@@ -28,7 +28,7 @@ class Subjects(NamedTuple):
     labels: Array
     conditions: Array
 
-    def __getitem__(self, rows: Array) -> "Subjects":  # type: ignore[override]
+    def among(self, rows: Array) -> "Subjects":
         return Subjects(*(column[rows] for column in self))
 
 
@@ -39,25 +39,25 @@ def locator(find: Finder) -> Locate:
         size = np.array(image.shape[1::-1])
         if item.cropped:
             return YALEB_POINTS * size, 1.0
-        face = min(find(image), key=lambda face: float(np.linalg.norm(face.points.mean(axis=0) - size / 2)), default=None)
+        face = min(
+            find(image), key=lambda face: float(np.linalg.norm(face.points.mean(axis=0) - size / 2)), default=None
+        )
         return (face.points, max(quality_of(face, image.shape), 1e-6)) if face else None
 
     return locate
 
 
-def describe(items: list[Item], locate: Locate, fronts: list[FrontEnd], spoil: Spoil | None = None) -> list[Subjects]:
-    """For each front end."""
-
-    def one(item: Item) -> tuple[list[Array], float]:
+def describe(items: list[Item], locate: Locate, front: FrontEnd, spoil: Spoil | None = None) -> Subjects:
+    def one(item: Item) -> tuple[Array, float]:
         image = photos.read(item.path, photos.QUICK_PX)[0]
         image = spoil(image) if spoil else image
         points, quality = locate(item, image) or (YALEB_POINTS, 0.0)
-        return [features_of(front, image, points) * bool(quality) for front in fronts], quality
+        return features_of(front, image, points) * bool(quality), quality
 
     features, quality = zip(*each(one, items, "Describing photos"), strict=True)
     labels = np.unique([item.person for item in items], return_inverse=True)[1]
     conditions = np.array([item.condition for item in items])
-    return [Subjects(np.array(rows), np.array(quality), labels, conditions) for rows in zip(*features, strict=True)]
+    return Subjects(np.array(features), np.array(quality), labels, conditions)
 
 
 def resized(scale: float) -> Spoil:

@@ -14,7 +14,8 @@ LEARNED = Framing(64, 64, 8, 16, 96)
 
 
 class FrontEnd(Protocol):
-    framing: Framing
+    @property
+    def framing(self) -> Framing: ...
 
     def __call__(self, pixels: Array) -> Array:
         """A float32 vector from a grey or BGR crop."""
@@ -26,7 +27,7 @@ def features_of(front: FrontEnd, image: Array, points: Array) -> Array:
 
 def unit(vectors: Array) -> Array:
     """Scaled to length 1 along the last axis; a zero vector stays zero."""
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12)  # type: ignore[no-any-return]
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12)
 
 
 def even_light(grey: Array) -> Array:
@@ -65,6 +66,12 @@ class Gabor:
         return unit((cells + mirrored)[:, : self.CELLS // 2].ravel())
 
 
+def planes(grey: Array) -> Array:
+    """The network's input: the crop, and its contrast against the local light, which shows what is in shadow."""
+    light = cv2.blur(pixels := grey.astype(np.float32), (7, 7))
+    return np.stack([standardise(grey), 7 * (pixels - light) / (light + 4)])
+
+
 class Learned:
     """The shipped network, on the crop and its mirror image."""
 
@@ -74,8 +81,8 @@ class Learned:
         self._network = Network(graph)
 
     def __call__(self, pixels: Array) -> Array:
-        face = standardise(grey_of(pixels))
-        return unit(self._network(np.stack([face, face[:, ::-1]])[:, None]).sum(axis=0))
+        face = planes(grey_of(pixels))
+        return unit(self._network(np.stack([face, face[..., ::-1]])).sum(axis=0))
 
 
 class ArcFace:

@@ -25,7 +25,9 @@ class FilterBank:
         omega = 2 * np.pi * np.fft.fftfreq(size)
         kx, ky = wave_vectors(frequencies).astype(float).T[:, :, None, None]
         u, v, k2 = omega[None, :], omega[:, None], kx**2 + ky**2
-        wave, constant = (np.exp(-(sigma**2) * d2 / (2 * k2)) for d2 in ((u - kx) ** 2 + (v - ky) ** 2, u**2 + v**2 + k2))
+        wave, constant = (
+            np.exp(-(sigma**2) * d2 / (2 * k2)) for d2 in ((u - kx) ** 2 + (v - ky) ** 2, u**2 + v**2 + k2)
+        )
         spectra = 2 * np.pi * (wave - constant)
         self.spectra = np.where(np.abs(spectra) < 1e-9, 0, spectra).astype(np.float32)  # denormals are slow
 
@@ -35,4 +37,4 @@ class FilterBank:
         responses = self.spectra * spectrum.view(np.complex64)[..., 0]
         for response in responses.view(np.float32).reshape(*responses.shape, 2):
             cv2.idft(response, response)  # several times faster than numpy's
-        return responses  # type: ignore[no-any-return]
+        return responses

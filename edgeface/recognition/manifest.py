@@ -79,7 +79,9 @@ def read(folder: Path) -> tuple[Manifest, Files]:
     try:
         files = {MANIFEST: (folder / MANIFEST).read_bytes()}
         if (version := msgspec.json.decode(files[MANIFEST], type=_Version).format) > FORMAT:
-            raise NewerFormatError(f"the model {folder} has the newer format {version}; upgrade edgeface, or train it here")
+            raise NewerFormatError(
+                f"the model {folder} has the newer format {version}; upgrade edgeface, or train it here"
+            )
         manifest = msgspec.json.decode(files[MANIFEST], type=Manifest)
         for name, expected in manifest.checksums.items():
             if name not in _OURS or checksum(files.setdefault(name, (folder / name).read_bytes())) != expected:

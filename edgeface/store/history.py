@@ -71,7 +71,9 @@ class History:
             insert = f"INSERT OR IGNORE INTO visits ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
             if (cursor := connection.execute(insert, list(row.values()))).rowcount:
                 arrays = likeness.astype(np.float16).tobytes(), portrait.points.astype(np.float32).tobytes()
-                connection.execute("INSERT INTO portraits VALUES (?, ?, ?, ?)", (cursor.lastrowid, *arrays, jpeg(portrait.image)))
+                connection.execute(
+                    "INSERT INTO portraits VALUES (?, ?, ?, ?)", (cursor.lastrowid, *arrays, jpeg(portrait.image))
+                )
             else:
                 connection.execute("UPDATE visits SET duration = ? WHERE id = ?", (event.duration, event.visit))
         self.prune(event.time_s)
@@ -88,7 +90,9 @@ class History:
     def prune(self, now_s: float) -> None:
         self.database.query("DELETE FROM visits WHERE started < ?", now_s - self._keep_s)
         most = min(self._most_bytes, 5e6) if self.database.in_memory else self._most_bytes
-        while self.database.query("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0][0] > most:
+        while (
+            self.database.query("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0][0] > most
+        ):
             oldest = "SELECT number FROM visits ORDER BY started LIMIT 8"
             if not self.database.query(f"DELETE FROM visits WHERE number IN ({oldest}) RETURNING number"):
                 break
@@ -96,9 +100,10 @@ class History:
     def visits(self, limit: int = 60, before: float = np.inf, **filters: str) -> list[dict[str, Any]]:
         """Newest first. `repeats` counts the visits of the same stranger."""
         chosen = [key for key in FILTERS if filters.get(key)]
+        conditions = "".join(f" AND {key} = ?" for key in chosen)
         rows = self.database.query(
             "SELECT *, (SELECT count(*) FROM visits AS other WHERE other.lookalikes = visits.lookalikes) AS repeats"
-            f" FROM visits WHERE started < ?{''.join(f' AND {key} = ?' for key in chosen)} ORDER BY started DESC LIMIT ?",
+            f" FROM visits WHERE started < ?{conditions} ORDER BY started DESC LIMIT ?",
             before,
             *(filters[key] for key in chosen),
             limit,

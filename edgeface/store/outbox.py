@@ -35,7 +35,9 @@ class Outbox:
 
     def put(self, event: Event) -> None:
         payload = msgspec.json.encode(event)
-        [(number,)] = self._run("INSERT INTO waiting VALUES (NULL, ?, ?, ?) RETURNING number", self._node, event.person, payload)
+        [(number,)] = self._run(
+            "INSERT INTO waiting VALUES (NULL, ?, ?, ?) RETURNING number", self._node, event.person, payload
+        )
         dropped = self._run("DELETE FROM waiting WHERE number <= ? RETURNING number", number - self._most)
         if dropped and not self._overflowed:
             log.error("the outbox holds its limit of %d events; the oldest are dropped", self._most)

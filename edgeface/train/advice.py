@@ -5,7 +5,6 @@ import numpy as np
 from edgeface.recognition.features import unit
 from edgeface.recognition.manifest import Recipe
 from edgeface.train.enrol import Enrolled
-
 from edgeface.vision.align import Array
 
 ENOUGH_PHOTOS = 3
@@ -38,8 +37,12 @@ def warnings(enrolled: Enrolled, labels: Array, recipe: Recipe) -> list[str]:
         )
     for index, (person, count) in enumerate(zip(gallery.people, np.bincount(labels), strict=True)):
         if count < ENOUGH_PHOTOS:
-            found.append(f"{person.name} needs more photos: {count} so far, and 5 or more from different days work best.")
+            found.append(
+                f"{person.name} needs more photos: {count} so far, and 5 or more from different days work best."
+            )
         own = enrolled.vectors[labels == index]
         if len(gallery.strangers) and (gallery.strangers @ own.T).max() > 1 - gallery.spread:
-            found.append(f"A photo in _strangers is nearly the same as one of {person.name}, and may cost them their name.")
+            found.append(
+                f"A photo in _strangers is nearly the same as one of {person.name}, and may cost them their name."
+            )
     return found

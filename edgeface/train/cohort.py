@@ -1,5 +1,6 @@
 """Background people. A household alone gives FLD so few directions that every stranger lands on somebody."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -44,10 +45,13 @@ def save(scatter: Scatter, components: int, path: Path) -> None:
     """Keep statistics only: the leading axes, and a triangular factor of each scatter matrix along them."""
     axes = principal_axes(scatter.total, components)
     small = scatter.onto(axes)
-    factors = {name: np.linalg.qr(getattr(small, name), "r").astype(np.float16) for name in ("between", "within")}
+    factors = {
+        name: np.array(np.linalg.qr(getattr(small, name), "r")).astype(np.float16) for name in ("between", "within")
+    }
     np.savez_compressed(path, count=scatter.count, mean=scatter.mean, axes=axes.astype(np.float16), **factors)
 
 
+@cache
 def shipped(features: str) -> Scatter | None:
     """None for a user's own network."""
     if not (path := SHIPPED / f"cohort-{features}.npz").exists():

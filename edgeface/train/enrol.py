@@ -38,9 +38,12 @@ def enrol(
     faces: Faces,
     recipe: Recipe,
     own_cohort: Scatter | None = None,
-    rule: calibrate.Rule | None = None,
+    left_out: str = "none",
 ) -> Enrolled:
-    """Vectors go through the exported graph, so the gallery holds exactly what the daemon will compute."""
+    """Vectors go through the exported graph, so the gallery holds exactly what the daemon will compute.
+
+    An evaluation on a public set names it as `left_out`, and gets thresholds that were fitted without it.
+    """
     background = cohort.shipped(recipe.features) or own_cohort
     fitted = graph = network = None
     if recipe.method != "ebgm":
@@ -50,7 +53,8 @@ def enrol(
     vectors = project(network, faces.features)
     means, owners, counts = _templates(vectors, faces, recipe)
     statistics = calibrate.measure(means, owners, counts, fitted, background)
-    thresholds, same_face = calibrate.thresholds(statistics, rule or calibrate.rule_for(recipe), recipe.false_naming_rate)
+    rule = calibrate.rule_for(calibrate.kind_of(recipe, vectors.shape[1]), left_out)
+    thresholds, same_face = calibrate.thresholds(statistics, rule, recipe.false_naming_rate)
     known = faces.strangers is not None and len(faces.strangers)
     strangers = project(network, faces.strangers) if known else vectors[:0]  # type: ignore[arg-type]
     gallery = Gallery(people, unit(means), owners, thresholds, strangers, statistics.spread, same_face)

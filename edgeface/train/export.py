@@ -20,5 +20,7 @@ def projection_graph(mean: Array, weight: Array) -> bytes:
         [numpy_helper.from_array(value.astype(np.float32), name) for name, value in constants.items()],
     )
     # The defaults of onnx are newer than onnxruntime accepts.
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8, producer_name="edgeface")
+    model = helper.make_model(
+        graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8, producer_name="edgeface"
+    )
     return bytes(model.SerializeToString())

@@ -135,7 +135,9 @@ def _flag_misfiled(everyone: dict[Person, list[Shot]]) -> list[str]:
             if scores.max() > SAME and scores.max() - home > 1.5 * CLEAR_LEAD and home < SAME:
                 shot.face, shot.outcome.status = None, "flagged"
                 shot.outcome.reason = f"looks like {names[scores.argmax()]}"
-                warnings.append(f"{shot.outcome.file} {shot.outcome.reason}, and is left out. Is it in the wrong folder?")
+                warnings.append(
+                    f"{shot.outcome.file} {shot.outcome.reason}, and is left out. Is it in the wrong folder?"
+                )
             elif home < UNLIKE and len(own) > 2:
                 warnings.append(f"{shot.outcome.file} looks unlike the other photos of {names[index]}. Is it of them?")
     return warnings

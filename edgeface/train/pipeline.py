@@ -10,9 +10,9 @@ from edgeface.errors import UserError
 from edgeface.people import FROM_CAMERA, Report
 from edgeface.recognition import manifest as disk
 from edgeface.recognition.features import unit
-from edgeface.recognition.gallery import Gallery, Person
+from edgeface.recognition.gallery import Gallery
 from edgeface.recognition.manifest import Files, Manifest, Recipe
-from edgeface.recognition.model import Model, networks, pack
+from edgeface.recognition.model import networks, pack
 from edgeface.train import advice, cohort
 from edgeface.train.enrol import Faces, enrol
 from edgeface.train.household import Household, chosen, gather, likeness_of, stack, why_empty
@@ -36,7 +36,9 @@ def train(people: Path, model: Path, recipe: Recipe, own: Files, allow_empty: bo
     read = Reader(recipe.features, files, model / disk.CACHE)
     household = gather(people, read)
     order = {person.id: index for index, person in enumerate(household.shots)}
-    report = Report(sorted(household.outcomes, key=lambda outcome: order.get(outcome.person or "", len(order))), household.warnings)
+    report = Report(
+        sorted(household.outcomes, key=lambda outcome: order.get(outcome.person or "", len(order))), household.warnings
+    )
     if household.shots:
         background = None if recipe.cohort in ("shipped", "none") else cohort.from_folder(Path(recipe.cohort), read)
         faces = faces_of(household)
@@ -47,7 +49,12 @@ def train(people: Path, model: Path, recipe: Recipe, own: Files, allow_empty: bo
             person.id: unit(likeness_of(chosen(shots)).mean(axis=0)).astype(float).round(3).tolist()
             for person, shots in household.shots.items()
         }
-        files = pack(recipe, enrolled.dropped, enrolled.gallery, files | ({disk.PROJECTION: enrolled.graph} if enrolled.graph else {}))
+        files = pack(
+            recipe,
+            enrolled.dropped,
+            enrolled.gallery,
+            files | ({disk.PROJECTION: enrolled.graph} if enrolled.graph else {}),
+        )
         np.save(vectors := io.BytesIO(), enrolled.vectors.astype(np.float16))
         files[disk.PHOTOS] = vectors.getvalue()
     elif allow_empty:

@@ -23,8 +23,8 @@ class Sizes(NamedTuple):
 SIZES = {
     "pixels": Sizes(300, 150, 0.1),
     "gabor": Sizes(600, 200, 0.1),
-    "learned": Sizes(128, 128, 0.5),
-    "arcface": Sizes(512, 512, 0.7),
+    "learned": Sizes(128, 128, 0.9),
+    "arcface": Sizes(512, 512, 0.9),
 }
 
 
@@ -57,7 +57,9 @@ def fit(features: Array, labels: Array, cohort: Scatter | None, recipe: Recipe) 
         points, background, wrong = features @ axes, cohort.onto(axes) if cohort else None, 0
         for held in folds_of(labels):
             known = Scatter.of(points[~held], labels[~held]) + background
-            vectors = Projection(known.mean, fold(known, np.eye(axes.shape[1], dtype="f"), drop, most, sizes.shrinkage), drop)(points)
+            vectors = Projection(
+                known.mean, fold(known, np.eye(axes.shape[1], dtype="f"), drop, most, sizes.shrinkage), drop
+            )(points)
             nearest = (vectors[held] @ unit(class_means(vectors[~held], labels[~held])).T).argmax(axis=1)
             wrong += int((nearest != labels[held]).sum())
         return wrong

@@ -35,7 +35,9 @@ class Scatter:
         count = self.count + other.count
         mean = (self.count * self.mean + other.count * other.mean) / count
         apart = (self.count * other.count / count) ** 0.5 * (self.mean - other.mean)
-        return Scatter(count, mean, np.vstack([self.between, other.between, apart]), np.vstack([self.within, other.within]))
+        return Scatter(
+            count, mean, np.vstack([self.between, other.between, apart]), np.vstack([self.within, other.within])
+        )
 
     @property
     def total(self) -> Array:
@@ -50,13 +52,13 @@ def class_means(features: Array, classes: Array) -> Array:
     """One row for each class from 0 to the largest; zeros for a class without faces."""
     sizes = np.bincount(classes)
     shares = sparse.csr_array(((1 / sizes[classes]).astype(features.dtype), (classes, np.arange(len(classes)))))
-    return shares @ features  # type: ignore[no-any-return]
+    return shares @ features
 
 
 def _signed(columns: Array) -> Array:
     """An eigenvector's sign is arbitrary; make its largest entry positive so that results repeat."""
     largest = np.take_along_axis(columns, np.abs(columns).argmax(axis=0)[None], 0) if columns.size else 1
-    return columns * np.sign(largest)  # type: ignore[no-any-return]
+    return columns * np.sign(largest)
 
 
 def principal_axes(factor: Array, most: int) -> Array:

@@ -38,4 +38,6 @@ class Landmarker:
             points, logits = (points + mirrored) / 2, (logits + outputs[1, 10:]) / 2
         score, hidden, clarity = (0.5 + 0.5 * math.tanh(logit / 2) for logit in logits.tolist())
         points = transform(points, matrix)
-        return Face(points, box_of(points), score, hidden, clarity, float(cv2.meanStdDev(pixels[14:38, 14:34])[1][0, 0]))
+        return Face(
+            points, box_of(points), score, hidden, clarity, float(cv2.meanStdDev(pixels[14:38, 14:34])[1][0, 0])
+        )

@@ -17,7 +17,21 @@ from edgeface.vision.landmarks import Face
 
 MOST_PIXELS = 250_000_000
 QUICK_PX, THOROUGH_PX = 960, 3000  # the least that the long side is reduced to
-SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".heic", ".heif", ".gif", ".bmp", ".tif", ".tiff", ".pgm"}
+SUFFIXES = {
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".png",
+    ".webp",
+    ".avif",
+    ".heic",
+    ".heif",
+    ".gif",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    ".pgm",
+}
 _FORMATS = ["JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF"]
 _HEIC_BRANDS = {b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypmif1", b"ftypmsf1"}
 
@@ -107,6 +121,13 @@ def portrait(image: Array, box: Box, most_px: int = 256) -> tuple[Array, Array]:
     square = image[top : top + side, left : left + side]
     matrix = np.array([[1, 0, -left], [0, 1, -top]]) * (size / side)
     return cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA), matrix
+
+
+def thumbnail(path: Path, box_in_file: Box | None) -> Array:
+    """The face in a photo, or the middle of it."""
+    image, scale = read(path, 480)
+    x, y, width, height = (round(side / scale) for side in box_in_file or (0, 0, 0, 0))
+    return portrait(image, (x, y, width, height) if height > 8 else (0, 0, image.shape[1], image.shape[0]), 160)[0]
 
 
 def jpeg(image: Array, quality: int = 90) -> bytes:

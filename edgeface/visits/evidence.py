@@ -47,7 +47,7 @@ class Evidence:
     def mean(self) -> Array:
         """Not scaled to length 1: its product with a template is then the weighted mean of the views' scores."""
         weights = np.array([sighting.quality**2 for sighting in self.sightings], np.float32)
-        return weights @ np.array([sighting.vector for sighting in self.sightings]) / weights.sum()  # type: ignore[no-any-return]
+        return weights @ np.array([sighting.vector for sighting in self.sightings]) / weights.sum()
 
     def resembles(self, vector: Array, gallery: Gallery) -> bool:
         return bool(self.sightings) and float(self.mean @ vector) >= gallery.same_face

@@ -118,7 +118,9 @@ class Watcher:
             sighting = Sighting(frame.time_s, quality, self._model.describe(frame.image, track.face.points))
             if self._is_another(track, sighting):
                 track.doubts += [sighting] if quality >= GOOD else []
-                return self._split(track, frame) if len(track.doubts) >= (1 if frame.still else DOUBTS_TO_SPLIT) else None
+                return (
+                    self._split(track, frame) if len(track.doubts) >= (1 if frame.still else DOUBTS_TO_SPLIT) else None
+                )
             track.doubts = []
             track.evidence.add(sighting)
         if better:

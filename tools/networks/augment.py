@@ -37,9 +37,11 @@ def shading(x: Array, y: Array) -> Array:
     """The gain at each point of the generic head under one lamp and some ambient light."""
     depth = depth_of(x, y)
     across, down = (depth_of(x + 1, y) - depth).clip(-3, 3), (depth_of(x, y + 1) - depth).clip(-3, 3)
-    azimuth, elevation, ambient = uniform(-1.5, 1.5), gauss(-0.2, 0.5), uniform(0.15, 0.7) ** 2
-    facing = -across * np.sin(azimuth) - down * np.sin(elevation) + np.cos(azimuth) * np.cos(elevation)
-    gain = (facing / np.sqrt(1 + across**2 + down**2)).clip(0) + ambient
+    azimuth, elevation, ambient = uniform(-1.6, 1.6), gauss(-0.15, 0.55), uniform(0.13, 0.65) ** 2
+    right, below, front = np.sin(azimuth) * np.cos(elevation), np.sin(elevation), np.cos(azimuth) * np.cos(elevation)
+    facing = (front - across * right - down * below) / np.sqrt(1 + across**2 + down**2)
+    blocked = np.max([depth_of(x + t * right, y + t * below) - depth - t * front for t in range(2, 30, 3)], axis=0)
+    gain = facing.clip(0) * (1 - blocked / uniform(0.7, 4)).clip(0, 1) + ambient
     return (gain / np.percentile(gain, 90)).astype(np.float32)
 
 

@@ -94,7 +94,9 @@ def mosaic(corpus: Corpus, mistakes: list[tuple[int, complex, complex]]) -> tupl
         placed.append((centre, width))
         patch, points, _ = corpus.face()
         if random() < 0.15:  # pasted the same way, so that the seam is no clue
-            paste(canvas, corpus.decoy()[0] if random() < 0.4 else corpus.background(PATCH.width), points, centre, width)
+            paste(
+                canvas, corpus.decoy()[0] if random() < 0.4 else corpus.background(PATCH.width), points, centre, width
+            )
             continue
         points = paste(canvas, patch, points, centre, width)
         offsets = (centre.real, centre.imag) / CELLS[:, 2:] - CELLS[:, :2]
@@ -119,7 +121,9 @@ def mine(net: Net, corpus: Corpus) -> list[tuple[int, complex, complex]]:
         image = torch.from_numpy(cv2.resize(scene, None, fx=scale, fy=scale)).float()[None, None]
         for stride, level in zip(WIDTHS_PX, net.maps(image), strict=True):
             y, x = divmod(int(level[0, 0].argmax()), level.shape[3])
-            found.append((float(level[0, 0, y, x]), (index, complex(x + 0.5, y + 0.5) * stride / scale, 1 / scale + 0j)))
+            found.append(
+                (float(level[0, 0, y, x]), (index, complex(x + 0.5, y + 0.5) * stride / scale, 1 / scale + 0j))
+            )
     net.train()
     return [place for _, place in sorted(found, key=lambda pair: -pair[0])[:700]]
 
@@ -139,7 +143,9 @@ def main(steps: int, work: Path, output: Path) -> None:
         images, labels = zip(*(mosaic(corpus, mistakes) for _ in range(BATCH)), strict=True)
         output, target = run(net, list(images)), torch.from_numpy(np.stack(labels))
         face, counted = target[..., 0] == 1, target[..., 0] >= 0
-        scores = functional.binary_cross_entropy_with_logits(output[..., 0][counted], face[counted].float(), reduction="sum")
+        scores = functional.binary_cross_entropy_with_logits(
+            output[..., 0][counted], face[counted].float(), reduction="sum"
+        )
         errors = (output[face] - target[face])[:, 1:].abs() / target[face][:, 3:4].exp()  # in face widths
         return scores / face.sum() + 6 * errors.mean()
 

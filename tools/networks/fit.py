@@ -20,7 +20,7 @@ class Residual(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         last = conv(channels, channels, relu=False)
-        nn.init.constant_(last[1].weight, 0.3)  # type: ignore[arg-type]
+        nn.init.constant_(last[1].weight, 0.3)
         self.branch = nn.Sequential(conv(channels, channels), last)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -45,7 +45,7 @@ def _orthogonal(update: Tensor) -> Tensor:
 
 def fit(model: nn.Module, loss_at: Callable[[int], Tensor], steps: int, checkpoint: Path, rate: float = 0.02) -> None:
     """Muon for the hidden layers, Adam for the rest. A run resumes from its checkpoint."""
-    model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model.to(memory_format=torch.channels_last)
     hidden = [p for p in model.parameters() if p.ndim > 1 and len(p) >= 24 and p[0].numel() >= len(p)]
     adam = torch.optim.Adam([p for p in model.parameters() if all(p is not h for h in hidden)], betas=(0.9, 0.99))
     momenta, done = [torch.zeros_like(p) for p in hidden], 0
@@ -60,13 +60,15 @@ def fit(model: nn.Module, loss_at: Callable[[int], Tensor], steps: int, checkpoi
         adam.param_groups[0]["lr"] = 0.003 * pace
         model.train().zero_grad()
         loss = loss_at(step)
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         adam.step()
         with torch.no_grad():
             for weight, momentum in zip(hidden, momenta, strict=True):
                 assert weight.grad is not None
                 momentum.lerp_(weight.grad, 0.07)
-                weight.mul_(1 - 0.02 * rate * pace).sub_(_orthogonal(weight.grad.lerp(momentum, 0.93)), alpha=rate * pace)
+                weight.mul_(1 - 0.02 * rate * pace).sub_(
+                    _orthogonal(weight.grad.lerp(momentum, 0.93)), alpha=rate * pace
+                )
         losses.append(loss.item())
         if (step + 1) % 500 == 0 or step + 1 == steps:
             torch.save((model.state_dict(), adam.state_dict(), momenta, step + 1), checkpoint.with_suffix(".new"))
@@ -74,9 +76,10 @@ def fit(model: nn.Module, loss_at: Callable[[int], Tensor], steps: int, checkpoi
             print(f"step {step + 1}: loss {np.mean(losses[-500:]):.4f}, {time.monotonic() - started:.0f} s", flush=True)
 
 
-def run(model: nn.Module, images: list[np.ndarray]) -> Tensor:  # type: ignore[type-arg]
-    """Grey images through the model in bfloat16."""
-    batch = torch.from_numpy(np.stack(images)).float()[:, None].contiguous(memory_format=torch.channels_last)
+def run(model: nn.Module, images: list[np.ndarray]) -> Tensor:
+    """Images of one plane or more through the model, in bfloat16."""
+    planes = np.stack(images).reshape(len(images), -1, *images[0].shape[-2:])
+    batch = torch.from_numpy(planes).float().contiguous(memory_format=torch.channels_last)
     with torch.autocast("cpu", torch.bfloat16):
         output: Tensor = model(batch)
     return output.float()

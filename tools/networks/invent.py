@@ -75,7 +75,9 @@ def test_identities(teacher: Network, yunet: Detector, lfw: Path) -> Array:
 @click.option("--yunet", type=FILE, required=True)
 @click.option("--lfw", type=FOLDER, required=True)
 @click.option("--count", default=150_000)
-@click.option("--part", default=0, help="Parts differ by seed and can be made side by side; part 0 adds the real faces.")
+@click.option(
+    "--part", default=0, help="Parts differ by seed and can be made side by side; part 0 adds the real faces."
+)
 @click.argument("work", type=FOLDER)
 def main(teacher_file: Path, yunet: Path, lfw: Path, count: int, part: int, work: Path) -> None:
     """Write WORK/invented-PART.npz, and WORK/real.npz."""

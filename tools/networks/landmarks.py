@@ -61,7 +61,9 @@ def spoil(image: Array) -> tuple[Array, float]:
         return standardise(image), 1.0
     spoiled = augment.degrade(image, uniform(0.3, 1.1))
     before, after = detail(image), detail(spoiled)
-    return standardise(spoiled), float(max(before @ after, 0) ** 2 / ((before @ before) * (after @ after) + 1e-3))
+    return standardise(spoiled), float(
+        max(float(before @ after), 0) ** 2 / ((before @ before) * (after @ after) + 1e-3)
+    )
 
 
 def face_sample(corpus: Corpus, missed: bool = False, printed: bool = False) -> Sample:

@@ -11,8 +11,6 @@ from edgeface.recognition.manifest import PHOTOS, REPORT
 from edgeface.vision import photos
 from edgeface.vision.align import Array
 
-THUMBNAIL_PX = 160
-
 
 class Album:
     def __init__(self, people_folder: Path, model: Path) -> None:
@@ -34,14 +32,13 @@ class Album:
 
     def thumbnail(self, outcome: Outcome) -> bytes:
         with self._decoding:
-            image, scale = photos.read(self._people / outcome.file, 480)
-        x, y, width, height = (round(side / scale) for side in outcome.box or (0, 0, 0, 0))
-        box = (x, y, width, height) if height > 8 else (0, 0, image.shape[1], image.shape[0])
-        return photos.jpeg(photos.portrait(image, box, THUMBNAIL_PX)[0], 85)
+            return photos.jpeg(photos.thumbnail(self._people / outcome.file, outcome.box), 85)
 
     def nearest(self, vector: Array, count: int = 4) -> list[tuple[Outcome, float]]:
         used = [outcome for outcome in self.report.outcomes if outcome.status == "used" and outcome.person]
-        vectors = np.load(self._model / PHOTOS, mmap_mode="r") if used and (self._model / PHOTOS).exists() else np.empty(0)
+        vectors = (
+            np.load(self._model / PHOTOS, mmap_mode="r") if used and (self._model / PHOTOS).exists() else np.empty(0)
+        )
         if vectors.shape != (len(used), len(vector)):  # no photos, or a new model that is not yet in use
             return []
         scores = vectors @ vector

@@ -62,7 +62,13 @@ class Guard:
     def __init__(self, settings: Web, login: Login) -> None:
         self._login, self._secure = login, settings.cert_file is not None
         self._cookie = f"edgeface-{settings.address[1]}"  # cookies do not tell ports apart
-        names = ["localhost", settings.address[0], socket.gethostname(), f"{socket.gethostname()}.local", *settings.hosts]
+        names = [
+            "localhost",
+            settings.address[0],
+            socket.gethostname(),
+            f"{socket.gethostname()}.local",
+            *settings.hosts,
+        ]
         self._hosts = {name.lower() for name in names}
         self._visitors, self._owner = Pace(40), Pace(200)
 
@@ -127,7 +133,9 @@ class Guard:
             await asyncio.to_thread(self._login.change, body.new)
         cookie = self._login.start_session(client)
         response = answer({"token": self._login.token_of(cookie)})
-        response.set_cookie(self._cookie, cookie, max_age=SESSION_S, httponly=True, samesite="Strict", secure=self._secure)
+        response.set_cookie(
+            self._cookie, cookie, max_age=SESSION_S, httponly=True, samesite="Strict", secure=self._secure
+        )
         return response
 
     async def _session(self, request: web.Request) -> web.Response:

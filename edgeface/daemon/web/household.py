@@ -59,7 +59,11 @@ class Household:
         for outcome in report.outcomes:
             theirs[outcome.person].append(outcome)
         everyone = [
-            {"id": person.id, "photos": theirs[person.id], **msgspec.structs.asdict(self._daemon.roster.state_of(person))}
+            {
+                "id": person.id,
+                "photos": theirs[person.id],
+                **msgspec.structs.asdict(self._daemon.roster.state_of(person)),
+            }
             for person in sorted(self._everyone().values(), key=lambda person: person.name.casefold())
         ]
         return answer({"people": everyone, "warnings": report.warnings})

@@ -88,7 +88,9 @@ class Live:
                 scale = min(PICTURE_PX / max(width, height), 1)
                 size = round(width * scale), round(height * scale)
                 picture = await asyncio.to_thread(lambda image: jpeg(shrink(image, size), 75), frame.image)  # noqa: B023
-                return web.Response(body=picture, content_type="image/jpeg", headers={"X-Faces": json.dumps(faces[:30])})
+                return web.Response(
+                    body=picture, content_type="image/jpeg", headers={"X-Faces": json.dumps(faces[:30])}
+                )
         return web.Response(status=204)
 
     async def _pause(self, request: web.Request) -> web.Response:

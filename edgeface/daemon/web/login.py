@@ -66,7 +66,9 @@ class Login:
 
     def token_of(self, cookie: str) -> str | None:
         try:
-            return str(URLSafeTimedSerializer(self._secrets.session_key).loads(cookie.encode(errors="replace"), SESSION_S))
+            return str(
+                URLSafeTimedSerializer(self._secrets.session_key).loads(cookie.encode(errors="replace"), SESSION_S)
+            )
         except BadData:
             return None
 

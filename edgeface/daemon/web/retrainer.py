@@ -56,7 +56,13 @@ class Retrainer:
         arguments = ["retrain", "--allow-empty", f"--people={config.people_folder}", f"--model={config.model_folder}"]
         arguments += [f"--false-naming-rate={config.false_naming_rate}"] if config.false_naming_rate else []
         trainer = await asyncio.create_subprocess_exec(
-            sys.executable, "-P", "-m", "edgeface", *arguments, stdout=asyncio.subprocess.DEVNULL, stderr=asyncio.subprocess.PIPE
+            sys.executable,
+            "-P",
+            "-m",
+            "edgeface",
+            *arguments,
+            stdout=asyncio.subprocess.DEVNULL,
+            stderr=asyncio.subprocess.PIPE,
         )
         try:
             with contextlib.suppress(OSError):

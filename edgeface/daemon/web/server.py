@@ -50,7 +50,9 @@ class Server:
             self._login = Login(daemon.config.state)
             self._socket = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
         except OSError as error:
-            raise UserError(f"cannot serve the page on {host}:{port} ({error}); choose an address with --web") from error
+            raise UserError(
+                f"cannot serve the page on {host}:{port} ({error}); choose an address with --web"
+            ) from error
         log.info("the review page is at http%s://%s:%d/", "s" if self._tls else "", host, port)
         if self._login.first_password_file.exists():
             log.info("its first password is in %s", self._login.first_password_file)
@@ -69,7 +71,12 @@ class Server:
         guard, retrainer = Guard(config.web, self._login), Retrainer(config)
         album = Album(config.people_folder, config.model_folder)
         app = web.Application(middlewares=[guard.middleware()], client_max_size=16_000)
-        for part in (guard, Live(daemon, retrainer), Visits(daemon, retrainer, album), Household(daemon, retrainer, album)):
+        for part in (
+            guard,
+            Live(daemon, retrainer),
+            Visits(daemon, retrainer, album),
+            Household(daemon, retrainer, album),
+        ):
             app.add_routes(part.routes())
         app.add_routes([web.get("/", _index), web.static("/static", STATIC)])
         runner = web.AppRunner(app, access_log=None, keepalive_timeout=15, shutdown_timeout=0.2, auto_decompress=False)

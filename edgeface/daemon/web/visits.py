@@ -50,7 +50,9 @@ class Visits:
             before = float(request.query.get("before", "inf"))
         except ValueError as error:
             raise UserError("`before` must be a number of seconds since 1970") from error
-        return answer({"visits": self._history.visits(60, before, **{key: request.query.get(key, "") for key in FILTERS})})
+        return answer(
+            {"visits": self._history.visits(60, before, **{key: request.query.get(key, "") for key in FILTERS})}
+        )
 
     async def _picture(self, request: web.Request) -> web.Response:
         return web.Response(body=self._visit(request)[1], content_type="image/jpeg")
@@ -102,5 +104,9 @@ class Visits:
     def _copies(self, visit: dict[str, Any]) -> list[Path]:
         """Found by name, since the person's folder may have been renamed."""
         places = [folder / people.FROM_CAMERA for folder in people.folders(self._people).values()]
-        files = [place / visit["correction"] for place in [*places, self._people / people.STRANGERS]] if visit["correction"] else []
+        files = (
+            [place / visit["correction"] for place in [*places, self._people / people.STRANGERS]]
+            if visit["correction"]
+            else []
+        )
         return [file for file in files if file.exists()]

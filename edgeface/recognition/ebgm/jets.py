@@ -28,7 +28,7 @@ class Jets(NamedTuple):
 
 def amplitude_similarity(one: Array, other: Array) -> Array:
     """S_a of two sets of amplitudes. It changes slowly with position."""
-    return np.einsum("...j,...j->...", one, other)  # type: ignore[no-any-return]
+    return np.einsum("...j,...j->...", one, other)
 
 
 def phase_similarity(one: Jets, other: Jets, focus: int = FREQUENCIES) -> tuple[Array, Array]:

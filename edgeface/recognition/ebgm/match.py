@@ -41,12 +41,12 @@ def best_experts(responses: Array, nodes: Array, bunch: Jets, focus: int) -> tup
 def distortion(nodes: Array, reference: Array, edges: Array) -> Array:
     """For each edge, its squared change relative to its length in the reference graph."""
     now, then = (graph[..., edges[:, 0], :] - graph[..., edges[:, 1], :] for graph in (nodes, reference))
-    return ((now - then) ** 2).sum(axis=-1) / (then**2).sum(axis=-1)  # type: ignore[no-any-return]
+    return ((now - then) ** 2).sum(axis=-1) / (then**2).sum(axis=-1)
 
 
 def graph_similarity(jet_similarity: Array, nodes: Array, reference: Array, edges: Array) -> Array:
     """S_B: the mean similarity of the nodes to their best models, less the mean distortion."""
-    return jet_similarity.mean(axis=-1) - RIGIDITY * distortion(nodes, reference, edges).mean(axis=-1)  # type: ignore[no-any-return]
+    return jet_similarity.mean(axis=-1) - RIGIDITY * distortion(nodes, reference, edges).mean(axis=-1)
 
 
 class Transform:
@@ -104,7 +104,7 @@ class Graphs:
         weights = similarity[best, :, None].clip(0.01) ** 2
         spread, target = (g[best] - np.average(g[best], 0, weights[:, 0]) for g in (graphs, wanted))
         scale = (weights * spread * target).sum(axis=axes) / (weights * spread**2).sum(axis=axes)
-        return wanted[best] - target + spread * scale  # type: ignore[no-any-return]
+        return wanted[best] - target + spread * scale
 
     def _distort(self, responses: Array, rigid: Array) -> tuple[float, Array]:
         """Step 4: the whole bunch proposes places near each node; each node takes the one that raises S_B most."""

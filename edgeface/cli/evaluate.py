@@ -1,0 +1,49 @@
+"""edgeface evaluate."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from edgeface.cli import options
+from edgeface.cli.train import recipe_of, recipe_options
+from edgeface.errors import UserError
+
+SETS = {
+    "yale": "The Yale face database.",
+    "orl": "The ORL database.",
+    "yaleb": "Extended Yale B, cropped.",
+    "london": "The Face Research Lab London Set.",
+    "imm": "The IMM face database.",
+    "pointing": "Pointing'04.",
+    "lfw": "Labeled Faces in the Wild.",
+    "signers": "The sign language clips of Intel's sample videos.",
+}
+
+
+@click.command(
+    params=[click.Option([f"--{name}"], type=options.PATH, metavar="DIR", help=text) for name, text in SETS.items()]
+)
+@click.argument("people", type=options.PATH, required=False)
+@click.option("--only", multiple=True, metavar="NAME", help="Run just this evaluation; docs/methods.md lists them.")
+@click.option("--html", type=options.PATH, metavar="FILE", help="Also write a self-contained report, with pictures.")
+@options.as_json
+@recipe_options
+def evaluate(only: tuple[str, ...], html: Path | None, as_json: bool, **choices: Any) -> None:
+    """Measure the methods on your own people folder, or on public sets."""
+    folders = {name: folder for name in ("people", *SETS) if (folder := choices.pop(name))}
+    if not folders:
+        raise UserError("nothing to evaluate; give a people folder, or a public set such as --yale DIR")
+    if html:
+        html.touch()  # a bad path fails now, not after the work
+    from edgeface.evaluate import plan, report
+    from edgeface.evaluate.bench import Bench
+
+    done = []
+    for table in plan.tables(Bench(folders, *recipe_of(**choices)), only):
+        done.append(table)
+        click.echo(f"Done: {table.title}", err=True) if as_json else report.show(table)
+    if as_json:
+        click.echo(report.as_json(done))
+    if html:
+        html.write_text(report.as_html(done), "utf-8")

@@ -1,0 +1,82 @@
+"""Visits in the clips of five signers: enrol three people from one clip each, and replay the other clips."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from edgeface.evaluate.bench import Bench
+from edgeface.evaluate.tables import Cell, Rate, Table
+from edgeface.recognition.features import features_of
+from edgeface.recognition.gallery import Person
+from edgeface.recognition.model import Model
+from edgeface.train.enrol import Faces, enrol
+from edgeface.vision.align import Array
+from edgeface.vision.frames import video_frames
+from edgeface.vision.quality import GOOD, USABLE, quality_of
+from edgeface.visits.watcher import Watcher
+
+# The clips of each person in Intel's sample videos, model-labelled by clothing
+SIGNERS = {
+    "a": ["again", "brother", "help", "no", "student", "yes"],
+    "b": ["bird", "milk", "please", "sorry", "thanks"],
+    "c": ["book", "learn", "school", "walk"],
+    "d": ["eat", "night", "sister"],
+    "e": ["hungry", "want"],
+}
+OUTCOMES = ("right name", "wrong name", "stranger first", "stranger", "no decision")
+
+
+def _features(bench: Bench, clip: Path) -> list[Array]:
+    """Of up to eight frames."""
+    frames = list(video_frames(clip))
+    images = [frame.image for frame in frames[:: len(frames) // 8 + 1]]
+    faces = [(image, face) for image in images for face in bench.find(image)[:1]]
+    front = bench.front(bench.recipe)
+    return [features_of(front, image, face.points) for image, face in faces if quality_of(face, image.shape) >= USABLE]
+
+
+def _visits(model: Model, clip: Path, signer: str) -> Iterator[tuple[str, float]]:
+    """Each visit's outcome, and the time from the clip's first good face to its first event."""
+    watcher, notices, good_s = Watcher(model, "evaluate", "video"), [], np.inf
+    for frame in video_frames(clip):
+        notices += watcher.step(frame)
+        if any(quality_of(track.face, frame.image.shape) >= GOOD for track in watcher.tracks):
+            good_s = min(good_s, frame.time_s)
+    events = [notice.event for notice in notices + watcher.finish(frame.time_s)]
+    for visit in dict.fromkeys(event.visit for event in events) or [""]:
+        own = [event for event in events if event.visit == visit]
+        names, kinds = {event.name for event in own} - {None}, {event.event for event in own}
+        if names:
+            outcome = "wrong name" if names != {signer} else "stranger first" if "stranger" in kinds else "right name"
+        else:
+            outcome = "stranger" if "stranger" in kinds else "no decision"
+        yield outcome, max(own[0].time_s - good_s, 0.0) if own else np.inf
+
+
+def video(bench: Bench) -> Iterator[Table]:
+    clips = {name: bench.folders["signers"] / f"{name}.mkv" for names in SIGNERS.values() for name in names}
+    features, visits = {name: _features(bench, clip) for name, clip in clips.items()}, []
+    for turn, members in enumerate(itertools.combinations(SIGNERS, 3)):
+        enrolled = [SIGNERS[member][turn % len(SIGNERS[member])] for member in members]
+        labels = np.repeat(np.arange(3), [len(features[name]) for name in enrolled])
+        faces = Faces(np.vstack([features[name] for name in enrolled]), labels)
+        trained = enrol([Person(member, member) for member in members], faces, bench.recipe, bench.cohort)
+        model = Model(bench.recipe, bench.find, bench.front(bench.recipe), trained.network, trained.gallery)
+        for signer, names in SIGNERS.items():
+            for name in set(names) - set(enrolled):
+                visits += [(signer in members, *visit) for visit in _visits(model, clips[name], signer)]
+    rows: list[list[Cell]] = []
+    for title, wanted in (("Members", "right name"), ("Strangers", "stranger")):
+        theirs = [(outcome, delay_s) for member, outcome, delay_s in visits if member == (title == "Members")]
+        counts, hits = Counter(outcome for outcome, _ in theirs), np.array([outcome == wanted for outcome, _ in theirs])
+        delays_s = [delay_s for outcome, delay_s in theirs if outcome == wanted]
+        median = float(np.median(delays_s)) if delays_s else "-"
+        rows.append([title, *(counts[outcome] for outcome in OUTCOMES), Rate.among(hits, np.arange(len(hits))), median])
+    method = (
+        "Each of the 10 households of 3 of the 5 signers is enrolled from one clip each, and all other clips are "
+        "replayed. The time runs from the first good face to the event."
+    )
+    yield Table("Video", method, ["Visits of", *map(str.capitalize, OUTCOMES), "As wanted", "Median, s"], rows)
