@@ -36,7 +36,9 @@ def source(london: Path, number: str) -> list[tuple[Array, Array]]:
     crops = [crop(image, points, FRAMING) for image, points in zip((neutral, smiling), places, strict=True)]
     marks = np.loadtxt(london / f"neutral_front/{number}_03.tem", skiprows=1, max_rows=189) * scale
     marks = transform(marks, to_crop(places[0], FRAMING))
-    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(*map(grey_of, crops), None)
+    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(
+        grey_of(crops[0]), grey_of(crops[1]), np.empty(0)
+    )
     return [(crops[0], marks), (crops[1], marks + flow[tuple(marks.astype(int).T[::-1])])]
 
 

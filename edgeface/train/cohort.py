@@ -45,10 +45,9 @@ def save(scatter: Scatter, components: int, path: Path) -> None:
     """Keep statistics only: the leading axes, and a triangular factor of each scatter matrix along them."""
     axes = principal_axes(scatter.total, components)
     small = scatter.onto(axes)
-    factors = {
-        name: np.array(np.linalg.qr(getattr(small, name), "r")).astype(np.float16) for name in ("between", "within")
-    }
-    np.savez_compressed(path, count=scatter.count, mean=scatter.mean, axes=axes.astype(np.float16), **factors)
+    between, within = (np.array(np.linalg.qr(factor, "r"), np.float16) for factor in (small.between, small.within))
+    axes = axes.astype(np.float16)
+    np.savez_compressed(path, count=scatter.count, mean=scatter.mean, axes=axes, between=between, within=within)
 
 
 @cache

@@ -1,0 +1,218 @@
+"""Real servers on loopback, a camera to direct, and the installed daemon: for the tests, the soak and the benchmark."""
+
+import contextlib
+import itertools
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any, NamedTuple, Self, TypeVar
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+
+from edgeface.demo import stage
+from edgeface.demo.show import free_port
+from edgeface.vision.photos import jpeg
+
+Result = TypeVar("Result")
+EDGEFACE = str(Path(sys.executable).with_name("edgeface"))
+MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
+
+
+def until(condition: Callable[[], Result | None], timeout_s: float = 30) -> Result:
+    end_s = time.monotonic() + timeout_s
+    while not (result := condition()):
+        if time.monotonic() > end_s:
+            raise TimeoutError(f"still not so after {timeout_s} s")
+        time.sleep(0.05)
+    return result
+
+
+def listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Process:
+    """A program that can be started, frozen, killed and started again. Its output is added to one log."""
+
+    def __init__(self, command: Sequence[object], log: Path, port: int = 0, env: dict[str, str] | None = None) -> None:
+        self.command, self.log, self.port, self._env = [str(part) for part in command], log, port, env or {}
+        self.start()
+
+    def start(self) -> None:
+        with self.log.open("ab") as log:
+            environment = os.environ | self._env
+            self.child = subprocess.Popen(
+                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment
+            )
+        until(lambda: not self.port or listening(self.port) or self.child.poll() is not None)
+
+    def stop(self, number: int = signal.SIGKILL, timeout_s: float = 10) -> int:
+        self.child.send_signal(number)
+        return self.child.wait(timeout_s)
+
+    def freeze(self, frozen: bool = True) -> None:
+        self.child.send_signal(signal.SIGSTOP if frozen else signal.SIGCONT)
+
+    @property
+    def output(self) -> str:
+        return self.log.read_text(errors="replace")
+
+    def cpu_s(self) -> float:
+        threads = Path(f"/proc/{self.child.pid}/task").glob("*/schedstat")
+        return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+
+    def memory_mb(self, kind: str = "VmRSS") -> float:
+        return int(Path(f"/proc/{self.child.pid}/status").read_text().split(f"{kind}:")[1].split()[0]) * 1024 / 1e6
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
+class Broker(Process):
+    """Mosquitto where it is installed, and amqtt from pip elsewhere."""
+
+    def __init__(self, folder: Path, settings: str = "allow_anonymous true") -> None:
+        port = free_port()
+        file = folder / f"broker-{port}.conf"
+        file.write_text(f"user root\nlistener {port} 127.0.0.1\nset_tcp_nodelay true\n{settings}\n")
+        command = [MOSQUITTO, "-c", file] if MOSQUITTO else [sys.executable, "-m", "edgeface.demo.broker", port]
+        self.url = f"mqtt://127.0.0.1:{port}"
+        super().__init__(command, file.with_suffix(".log"), port)
+
+
+class Message(NamedTuple):
+    topic: str
+    payload: bytes
+    retained: bool
+    time_s: float
+
+
+class Subscriber:
+    """Hears every topic, and comes back by itself when the broker does."""
+
+    def __init__(self, port: int, prepare: Callable[[Client], object] = id, session: str = "") -> None:
+        self.messages: list[Message] = []
+        self.client, subscribed = Client(CallbackAPIVersion.VERSION2, session, not session), threading.Event()
+        self.client.on_connect = lambda client, *_: client.subscribe("#", 1)
+        self.client.on_subscribe = lambda *_: subscribed.set()
+        self.client.on_message = self._hear
+        self.client.reconnect_delay_set(0.05, 0.05)  # type: ignore[arg-type]
+        prepare(self.client)
+        self.client.connect("127.0.0.1", port)
+        self.client.loop_start()
+        until(subscribed.is_set)
+
+    def _hear(self, _client: Client, _data: object, message: MQTTMessage) -> None:
+        self.messages.append(Message(message.topic, bytes(message.payload), message.retain, time.time()))
+
+    def payloads(self, ending: str) -> list[bytes]:
+        return [message.payload for message in self.messages if message.topic.endswith(f"/{ending}")]
+
+    def latest(self, ending: str) -> dict[str, Any]:
+        return json.loads([b"", *self.payloads(ending)][-1] or b"{}")
+
+    def events(self, kind: str = "", topic: str = "identity") -> list[dict[str, Any]]:
+        return [event for event in map(json.loads, self.payloads(topic)) if kind in ("", event["event"])]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.client.disconnect()
+        self.client.loop_stop()
+
+
+class Rtsp(contextlib.ExitStack):
+    """mediamtx, with ffmpeg playing a clip into it over and over."""
+
+    def __init__(self, folder: Path, clip: Path) -> None:
+        super().__init__()
+        port, others = free_port(), "".join(f"{name}: false\n" for name in ("rtmp", "hls", "webrtc", "srt"))
+        file, self.url = folder / f"rtsp-{port}.yml", f"rtsp://127.0.0.1:{port}/cam"
+        file.write_text(f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n{others}paths:\n  cam:\n")
+        self.server = self.enter_context(Process(["mediamtx", file], file.with_suffix(".log"), port))
+        play = ["ffmpeg", "-re", "-stream_loop", -1, "-i", clip, "-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp"]
+        self.feed = self.enter_context(Process([*play, self.url], file.with_suffix(".feed")))
+        until(lambda: "is publishing" in self.server.output)
+
+    def restart(self) -> None:
+        for process in (self.server, self.feed):
+            process.stop()
+            process.start()
+
+
+@lru_cache(maxsize=64)
+def _picture(poses: tuple[stage.Pose, ...], number: int) -> bytes:
+    return jpeg(stage.draw(poses, number))
+
+
+class Puppet(ThreadingHTTPServer):
+    """An HTTP camera, with /stream and /snapshot, that shows whoever it is told to, or else `fixed`."""
+
+    daemon_threads = True
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), _Shutter)
+        self.url, self._numbers = f"http://127.0.0.1:{self.server_port}", itertools.count()
+        self.poses: tuple[stage.Pose, ...] = ()
+        self.fixed: bytes | None = None
+        self.viewers = 0
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def show(self, *names: str) -> None:
+        self.poses = tuple(stage.Pose(name, 640 * (i + 1) / (len(names) + 1)) for i, name in enumerate(names))
+
+    def picture(self) -> bytes:
+        return self.fixed or _picture(self.poses, next(self._numbers) % 7)
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+
+class _Shutter(BaseHTTPRequestHandler):
+    server: Puppet
+
+    def do_GET(self) -> None:
+        streaming = self.path == "/stream"
+        self.send_response(200)
+        self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=frame" if streaming else "image/jpeg")
+        self.end_headers()
+        self.server.viewers += 1
+        with contextlib.suppress(OSError):
+            while streaming:
+                picture = self.server.picture()
+                head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(picture)
+                self.wfile.write(head + picture + b"\r\n")
+                time.sleep(0.1)
+            self.wfile.write(self.server.picture())
+        self.server.viewers -= 1
+
+    def log_message(self, *_: Any) -> None:
+        pass
+
+
+class Node(Process):
+    """`edgeface run`, with `settings` as its file and `folder` as its state."""
+
+    def __init__(self, folder: Path, settings: str, *flags: object, env: dict[str, str] | None = None) -> None:
+        folder.mkdir(exist_ok=True)
+        self.state, self.file, port = folder, folder / "edgeface.toml", free_port()
+        self.url = f"http://127.0.0.1:{port}"
+        self.file.write_text(f'node = "{folder.name}"\nstate = "."\nweb.listen = "127.0.0.1:{port}"\n{settings}\n')
+        super().__init__([EDGEFACE, "run", "--config", self.file, *flags], folder.with_suffix(".log"), port, env)
