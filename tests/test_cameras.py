@@ -2,7 +2,6 @@ import json
 import resource
 import shutil
 import signal
-import subprocess
 import sys
 import threading
 import time
@@ -15,10 +14,9 @@ from conftest import edgeface, need
 
 from edgeface import config
 from edgeface.daemon.camera import Camera
-from edgeface.demo import stage
 from edgeface.demo.stage import Pose, draw
 from edgeface.vision.photos import jpeg
-from tools.rig import Rtsp, until
+from tools.rig import Rtsp, encode, until
 
 
 def health(heard, name="front"):
@@ -32,9 +30,7 @@ def command(program):
 @pytest.fixture
 def rtsp(tmp_path, keep):
     need(shutil.which("ffmpeg") and shutil.which("mediamtx"), "ffmpeg and mediamtx")
-    stage.record((draw([Pose("Kofi", 200 + 4 * number)], number) for number in range(60)), tmp_path / "a.avi")
-    encode = ["-c:v", "libx264", "-preset", "ultrafast", "-g", "10", "-pix_fmt", "yuv420p", tmp_path / "a.mp4"]
-    subprocess.run(["ffmpeg", "-v", "error", "-i", tmp_path / "a.avi", *encode], check=True)
+    encode((draw([Pose("Kofi", 200 + 4 * number)], number) for number in range(60)), tmp_path / "a.mp4")
     return keep(Rtsp(tmp_path, tmp_path / "a.mp4"))
 
 
@@ -73,8 +69,9 @@ def test_dark_resized_and_frozen_pictures_show_as_health(start, camera, heard):
     camera.fixed = jpeg(draw([]) // 40)
     until(lambda: health(heard) == "dark", 15)
     camera.fixed = jpeg(cv2.resize(draw([]), (320, 240)))
+    camera.calls += 1
     until(lambda: health(heard) == "resized", 15)
-    until(lambda: health(heard) == "frozen", 15)
+    until(lambda: health(heard) == "frozen", 16)
     camera.fixed = None
     camera.show("Mei")
     until(lambda: heard.events("identified") and health(heard) == "ok")

@@ -59,7 +59,8 @@ def test_replay_is_the_same_on_every_run_and_can_annotate(tmp_path, model_folder
 
 def test_run_on_a_file_without_a_broker_prints_its_events(tmp_path, model_folder, clip):
     done = edgeface("run", "--model", model_folder, "--source", clip, "--state", tmp_path, "--web", "off")
-    assert [json.loads(line)["name"] for line in done.stdout.splitlines()] == ["Mei", None, "Mei", None]
+    events = sorted((event["event"], str(event["name"])) for event in map(json.loads, done.stdout.splitlines()))
+    assert events == [("identified", "Mei"), ("left", "Mei"), ("left", "None"), ("stranger", "None")]
 
 
 def test_the_demo_runs_anywhere(tmp_path):

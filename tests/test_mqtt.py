@@ -130,7 +130,7 @@ def test_tls_and_a_password_and_a_wrong_one(mosquitto, start, camera, tmp_path, 
     key, cert, users = (tmp_path / name for name in ("key.pem", "cert.pem", "users"))
     subject = ["-subj", "/CN=broker", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert]
     subprocess.run([need(shutil.which("openssl"), "openssl"), "req", "-x509", "-nodes", *subject], check=True)
-    subprocess.run(["mosquitto_passwd", "-cb", users, "me", "hunter2"], check=True)
+    subprocess.run(["mosquitto_passwd", "-c", "-b", users, "me", "hunter2"], check=True)
     secure = keep(Broker(tmp_path, f"certfile {cert}\nkeyfile {key}\npassword_file {users}"))
     heard = keep(
         Subscriber(secure.port, lambda client: (client.tls_set(cert), client.username_pw_set("me", "hunter2")))

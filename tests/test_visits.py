@@ -100,6 +100,11 @@ def test_a_face_lost_for_a_moment_stays_one_visit(model, who):
     assert events[1].duration > 9
 
 
+def test_a_stranger_who_is_back_just_in_time_is_not_announced_again(model):
+    scene = still(3, Pose("stranger", 170)) + still(2.2) + still(0.8, Pose("stranger", 470)) + still(5)
+    assert story(watch(model, scene)) == ["stranger", "left"]
+
+
 def test_two_visits_a_minute_apart_are_two_arrivals(model):
     assert story(watch(model, still(2, KOFI) + still(60) + still(2, KOFI))) == ["identified Kofi", "left Kofi"] * 2
 

@@ -1,3 +1,3 @@
-"""The programs that make models/, and the benchmarks. Run them as `python -m tools.NAME`."""
+"""The programs that make models/ and the figures in docs/."""
 
-import edgeface  # noqa: F401  (turns telemetry and thread pools off before any library loads)
+import edgeface  # noqa: F401  # it switches telemetry and thread pools off, which must precede their libraries

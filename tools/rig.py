@@ -11,17 +11,20 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from functools import lru_cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
+import cv2
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
 from edgeface.demo import stage
 from edgeface.demo.show import free_port
+from edgeface.vision.align import Array
 from edgeface.vision.photos import jpeg
 
 Result = TypeVar("Result")
@@ -41,6 +44,18 @@ def until(condition: Callable[[], Result | None], timeout_s: float = 30) -> Resu
 def listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def encode(images: Iterable[Array], path: Path) -> None:
+    command = "ffmpeg -v error -f image2pipe -r 10 -i - -c:v libx264 -preset veryfast -bf 0 -g 20 -pix_fmt yuv420p"
+    with subprocess.Popen([*command.split(), path], stdin=subprocess.PIPE) as ffmpeg:
+        assert ffmpeg.stdin is not None
+        for image in images:
+            ffmpeg.stdin.write(cv2.imencode(".bmp", image)[1].tobytes())
+
+
+def memory_mb(pid: int, kind: str = "VmRSS") -> float:
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"{kind}:")[1].split()[0]) * 1024 / 1e6
 
 
 class Process:
@@ -69,12 +84,17 @@ class Process:
     def output(self) -> str:
         return self.log.read_text(errors="replace")
 
+    def pin(self) -> None:
+        """To one core, with the threads that it has."""
+        for thread in Path(f"/proc/{self.child.pid}/task").iterdir():
+            os.sched_setaffinity(int(thread.name), {0})
+
     def cpu_s(self) -> float:
         threads = Path(f"/proc/{self.child.pid}/task").glob("*/schedstat")
         return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
-    def memory_mb(self, kind: str = "VmRSS") -> float:
-        return int(Path(f"/proc/{self.child.pid}/status").read_text().split(f"{kind}:")[1].split()[0]) * 1024 / 1e6
+    def peak_mb(self) -> float:
+        return memory_mb(self.child.pid, "VmHWM")
 
     def __enter__(self) -> Self:
         return self
@@ -126,6 +146,11 @@ class Subscriber:
     def latest(self, ending: str) -> dict[str, Any]:
         return json.loads([b"", *self.payloads(ending)][-1] or b"{}")
 
+    def delays_s(self) -> list[float]:
+        """How old each event on an identity topic was when it came."""
+        fresh = [message for message in self.messages if message.topic.endswith("/identity")]
+        return [m.time_s - datetime.fromisoformat(json.loads(m.payload)["time"]).timestamp() for m in fresh]
+
     def events(self, kind: str = "", topic: str = "identity") -> list[dict[str, Any]]:
         return [event for event in map(json.loads, self.payloads(topic)) if kind in ("", event["event"])]
 
@@ -171,7 +196,7 @@ class Puppet(ThreadingHTTPServer):
         self.url, self._numbers = f"http://127.0.0.1:{self.server_port}", itertools.count()
         self.poses: tuple[stage.Pose, ...] = ()
         self.fixed: bytes | None = None
-        self.viewers = 0
+        self.viewers, self.calls = 0, 0  # a stream ends when `calls` changes
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def show(self, *names: str) -> None:
@@ -189,18 +214,18 @@ class _Shutter(BaseHTTPRequestHandler):
     server: Puppet
 
     def do_GET(self) -> None:
-        streaming = self.path == "/stream"
+        streaming, call = self.path == "/stream", self.server.calls
         self.send_response(200)
         self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=frame" if streaming else "image/jpeg")
         self.end_headers()
         self.server.viewers += 1
         with contextlib.suppress(OSError):
-            while streaming:
+            while streaming and call == self.server.calls:
                 picture = self.server.picture()
                 head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(picture)
                 self.wfile.write(head + picture + b"\r\n")
                 time.sleep(0.1)
-            self.wfile.write(self.server.picture())
+            self.wfile.write(b"" if streaming else self.server.picture())
         self.server.viewers -= 1
 
     def log_message(self, *_: Any) -> None:

@@ -127,10 +127,10 @@ class Daemon:
         for camera, watcher in self.watchers.items():
             if frame := camera.take():
                 watcher.leave_after_s = max(LEAVE_AFTER_S, 2.5 * camera.settings.poll_s * frame.still)
-                self._emit(watcher.step(frame))
+                self.emit(watcher.step(frame))
                 self.metrics.frame_age.labels(camera.settings.name).observe(time.monotonic() - frame.time_s)
 
-    def _emit(self, notices: list[Notice]) -> None:
+    def emit(self, notices: list[Notice]) -> None:
         for notice in filter(None, map(self._presence.note, notices)):
             for sink in self._sinks:
                 sink(notice)
@@ -143,16 +143,16 @@ class Daemon:
             self._was_paused = self.paused
             for camera, watcher in self.watchers.items():
                 camera.stop() if self._was_paused else camera.start()
-                self._emit(watcher.finish(now_s))
+                self.emit(watcher.finish(now_s))
         if model := self.keeper.newer():
             self.model = model
             self.roster.use(model.gallery.people)
             for watcher in self.watchers.values():
-                self._emit(watcher.use(model, now_s))
+                self.emit(watcher.use(model, now_s))
         for camera, watcher in self.watchers.items():
-            self._emit(watcher.tick(now_s))
+            self.emit(watcher.tick(now_s))
             self.roster.set_health(camera.settings.name, *camera.health(now_s))
-        self._emit(self._presence.tick(time.time()))
+        self.emit(self._presence.tick(time.time()))
         if now_s - self._noted_alive_s > 10:
             self._noted_alive_s = now_s
             self.outbox.still_running(time.time())
@@ -176,9 +176,9 @@ class Daemon:
             camera.stop()
             for notice in watcher.finish(now_s):
                 resumable = notice.event.event == "left" and notice.event.person and not for_good
-                self.recorder(notice) if resumable else self._emit([notice])
+                self.recorder(notice) if resumable else self.emit([notice])
         if for_good:
-            self._emit(self._presence.tick(float("inf")))
+            self.emit(self._presence.tick(float("inf")))
         self.outbox.still_running(time.time())
         self.recorder.stop(0.5)
         if self.publisher:

@@ -11,8 +11,7 @@ import numpy as np
 from edgeface import config
 from edgeface.daemon.sources import Source
 from edgeface.errors import UserError
-from edgeface.vision.align import Array
-from edgeface.vision.frames import Frame, glance, is_black
+from edgeface.vision.frames import Frame, glance
 
 Health = Literal["starting", "ok", "offline", "frozen", "dark", "resized", "paused"]
 SILENT_S, FROZEN_S, DARK_S, RESIZED_S, RETRY_S = 8, 12, 3, 5, 2
@@ -32,7 +31,7 @@ class Camera:
         self._stop = threading.Event()
         self._thread = threading.Thread()
         self._problem = ""
-        self._look: Array = np.empty(0)
+        self._look = b""
         self._opened_s = self._frame_s = self._changed_s = self._lit_s = self._resized_s = -np.inf
 
     def start(self) -> None:
@@ -95,15 +94,15 @@ class Camera:
                 return
 
     def _accept(self, frame: Frame) -> None:
-        look = glance(frame.image).copy()
+        look = glance(frame.image).tobytes()
         if self._frame_s < 0:
             self._lit_s = self._changed_s = frame.time_s
         if self.latest and self.latest.image.shape != frame.image.shape and not frame.still:
             self._resized_s = frame.time_s
-        if not np.array_equal(look, self._look):
+        if look != self._look:
             self._changed_s = frame.time_s
         self._look, self._frame_s, self._problem, self.latest = look, frame.time_s, "", frame
-        if not is_black(frame.image):
+        if not frame.black:
             self._lit_s = frame.time_s
             self._slot.append(frame)
             self._arrived.set()

@@ -21,7 +21,7 @@ import cv2
 from edgeface.config import Camera
 from edgeface.errors import UserError
 from edgeface.vision import photos
-from edgeface.vision.frames import TIMEOUT_S, Frame, frames_of, open_stream, video_frames
+from edgeface.vision.frames import TIMEOUT_S, Frame, frames_of, is_black, open_stream, video_frames
 
 Frames = Generator[Frame, None, None]
 MOST_IMAGE_BYTES = 32_000_000
@@ -117,9 +117,10 @@ def _live(capture: cv2.VideoCapture, problem: str) -> Frames:
 
 def _still(image: bytes) -> Frame:
     try:
-        return Frame(photos.read(io.BytesIO(image), STILL_PX)[0], time.monotonic(), still=True)
+        pixels = photos.read(io.BytesIO(image), STILL_PX)[0]
     except UserError as error:
         raise UserError(f"its picture is {error}") from error
+    return Frame(pixels, time.monotonic(), still=True, black=is_black(pixels))
 
 
 def _fetch_image(address: str) -> bytes | None:

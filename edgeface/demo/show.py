@@ -41,6 +41,7 @@ def _running(*arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
             yield process
         finally:
             process.terminate()
+            process.wait()
 
 
 def _subscribe(url: str, on_payload: Callable[[bytes], None]) -> Connection:

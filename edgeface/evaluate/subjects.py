@@ -12,7 +12,7 @@ from edgeface.parallel import each
 from edgeface.recognition.features import FrontEnd, features_of
 from edgeface.vision import photos
 from edgeface.vision.align import Array
-from edgeface.vision.finder import Finder
+from edgeface.vision.landmarks import Face
 from edgeface.vision.quality import quality_of
 
 Spoil = Callable[[Array], Array]
@@ -32,7 +32,7 @@ class Subjects(NamedTuple):
         return Subjects(*(column[rows] for column in self))
 
 
-def locator(find: Finder) -> Locate:
+def locator(find: Callable[[Array], list[Face]]) -> Locate:
     """The points and quality of the face nearest the centre."""
 
     def locate(item: Item, image: Array) -> tuple[Array, float] | None:

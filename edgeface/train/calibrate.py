@@ -64,7 +64,9 @@ def measure(
 ) -> Statistics:
     """`means` are the templates before they are scaled to length 1, each a mean of `counts` unit vectors."""
     templates, size = unit(means), len(fitted.mean) if fitted else means.shape[1]
-    mean, factor = (cohort.mean, cohort.total / cohort.count**0.5) if cohort else (0, np.eye(size) / size**0.5)
+    mean, factor = (
+        (cohort.mean, cohort.total / cohort.count**0.5) if cohort else (np.zeros(size), np.eye(size) / size**0.5)
+    )
     if fitted:
         mean, factor = (mean - fitted.mean) @ fitted.weight, factor @ fitted.weight
         length = np.sqrt(np.sum(mean**2) + np.sum(factor**2)) + 1e-12

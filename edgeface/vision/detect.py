@@ -9,7 +9,7 @@ from edgeface.errors import UserError
 from edgeface.vision.align import Array, colour_of
 
 SMALLEST_PX = 24  # the face widths that one pass finds
-LARGEST_PX = 130
+LARGEST_PX = 140
 STRIDE_PX = 32
 
 

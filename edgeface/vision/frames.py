@@ -19,16 +19,17 @@ class Frame(NamedTuple):
     image: Array  # BGR
     time_s: float  # the monotonic clock live, the file's own time in a replay
     still: bool = False  # a lone picture: no next frame will add to it
+    black: bool = False
 
 
 def glance(image: Array) -> Array:
     """A few hundred pixels, enough to judge brightness or to notice that nothing changed."""
-    return image[:: image.shape[0] // 24 + 1, :: image.shape[1] // 32 + 1, 1]
+    return cv2.resize(image, (24, 16), interpolation=cv2.INTER_NEAREST)
 
 
 def is_black(image: Array) -> bool:
     pixels = glance(image)
-    return bool(pixels.max() < 4 * BLACK_LEVEL and pixels.mean() < BLACK_LEVEL)
+    return cv2.mean(pixels)[1] < BLACK_LEVEL and bool(pixels.max() < 4 * BLACK_LEVEL)
 
 
 def open_stream(address: str) -> cv2.VideoCapture:
@@ -48,9 +49,9 @@ def frames_of(capture: cv2.VideoCapture, live: bool) -> Generator[Frame, None, N
             if live and now_s - asked_s > 0.9 * TIMEOUT_S:  # a read that timed out reports success, with an old frame
                 raise UserError("the stream stalled")
             if now_s >= due_s - FRAME_GAP_S / 3 and (image := capture.retrieve()[1]) is not None:
-                if not is_black(image):  # some infrared cameras light only every other frame
+                if not (black := is_black(image)):  # some infrared cameras light only every other frame
                     due_s = max(due_s, now_s - FRAME_GAP_S / 3) + FRAME_GAP_S
-                yield Frame(image, now_s)
+                yield Frame(image, now_s, black=black)
     finally:
         capture.release()
 

@@ -1,6 +1,7 @@
 """The motion gate: which part of a frame is worth searching for faces, and how soon."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,19 +14,25 @@ LEAST_CHANGE = 7  # grey levels of a cell; less in a dim scene, more in a noisy 
 SWEEP_S = 10  # the whole frame is searched this often even if nothing moves
 SEARCHED_PX_PER_S = 900_000  # the pause after a search grows with its area...
 PAUSE_S = (0.15, 0.8)  # ...between these limits
+QUICK_PX, THOROUGH_S = 48, 1.5  # smaller faces than this, which tell little, are sought only this often
 CHECK_S = 0.19  # how often a still scene is compared
 
 Area = tuple[float, float, float, float]  # x, y, width and height as shares of the frame
 
 
+class Search(NamedTuple):
+    area: Box
+    smallest_px: float
+
+
 class Gate:
     """Compares each frame with the one last searched, so slow movement adds up and a change of light passes."""
 
-    def __init__(self, ignore: Sequence[Area] = ()) -> None:
-        self._ignore = ignore
+    def __init__(self, smallest_px: int, ignore: Sequence[Area] = ()) -> None:
+        self._smallest_px, self._ignore = smallest_px, ignore
         self._searched: Array | None = None
         self._shape: tuple[int, ...] = ()
-        self._next_s = self._sweep_s = 0.0
+        self._next_s = self._sweep_s = self._thorough_s = 0.0
 
     def ignores(self, box: Box) -> bool:
         x, y = (box[0] + box[2] / 2) / self._shape[1], (box[1] + box[3] / 2) / self._shape[0]
@@ -35,7 +42,7 @@ class Gate:
         """A face was lost: do not wait out a long pause before looking for it."""
         self._next_s = min(self._next_s, time_s + PAUSE_S[0])
 
-    def area_to_search(self, frame: Frame, followed: Sequence[Box]) -> Box | None:
+    def search(self, frame: Frame, followed: Sequence[Box]) -> Search | None:
         """None while there is nothing new, apart from the faces already `followed`, or while it is too soon."""
         sweep = frame.still or frame.image.shape != self._shape or frame.time_s >= self._sweep_s
         if frame.time_s < self._next_s and not sweep:
@@ -51,7 +58,10 @@ class Gate:
             return None
         pause_s = area[2] * area[3] / SEARCHED_PX_PER_S * (3 if followed else 1)
         self._searched, self._next_s = cells, frame.time_s + min(max(pause_s, PAUSE_S[0]), PAUSE_S[1])
-        return area
+        if sweep or frame.time_s >= self._thorough_s:
+            self._thorough_s = frame.time_s + THOROUGH_S * (2 if followed else 1)
+            return Search(area, self._smallest_px)
+        return Search(area, max(self._smallest_px, QUICK_PX * max(len(frame.image) / 540, 1)))
 
     def _changed(self, cells: Array, followed: Sequence[Box]) -> Box | None:
         assert self._searched is not None

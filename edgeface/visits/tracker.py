@@ -17,7 +17,8 @@ from edgeface.visits.evidence import Evidence, Sighting
 STILL_A_FACE = 0.6
 REACH = 1.5  # face widths within which a face that reappears is taken for the one lost there
 LOOK_AGAIN_S = 1.0  # how long a lost face is looked for where it was
-CALM_GAP_S = 0.25  # a decided face that hardly moves is looked at only this often
+CALM_GAP_S = 0.49  # a decided face that hardly moves is looked at only this often...
+STRIDE = 0.12  # ...and any other that has been seen well, once it has gone this many face widths
 BACKGROUND_AFTER_S = 300
 
 
@@ -52,8 +53,13 @@ class Track:
         self.in_view, self.velocity = False, np.zeros(2)
 
     def is_resting(self, time_s: float) -> bool:
-        calm = self.verdict is not None and not self.doubts and math.hypot(*self.velocity) < 0.5 * self.face.box[2]
-        return time_s - self.seen_s < CALM_GAP_S and calm if self.in_view else time_s - self.seen_s > LOOK_AGAIN_S
+        since_s = time_s - self.seen_s
+        if not self.in_view:
+            return since_s > LOOK_AGAIN_S
+        if self.doubts or (self.verdict is None and len(self.evidence.sightings) < 4):
+            return False
+        calm = math.hypot(*self.velocity) * since_s < STRIDE * self.face.box[2]
+        return calm and since_s < CALM_GAP_S / (1 if self.verdict else 2)
 
 
 def _distance(one: Face, other: Face) -> float:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from edgeface.recognition.model import Model
-from edgeface.vision.align import transform
+from edgeface.vision.align import overlap, transform
 from edgeface.vision.finder import SMALLEST_FACE_PX
 from edgeface.vision.frames import Frame
 from edgeface.vision.landmarks import Face
@@ -14,12 +14,13 @@ from edgeface.vision.motion import Area, Gate
 from edgeface.vision.photos import portrait
 from edgeface.vision.quality import GOOD, USABLE, quality_of
 from edgeface.visits.events import Event, Kind, Notice, Portrait, timestamp
-from edgeface.visits.evidence import KEPT, Evidence, Sighting
+from edgeface.visits.evidence import Evidence, Sighting
 from edgeface.visits.tracker import Background, Track, follow, lost_near
 
 LEAVE_AFTER_S = 3.0
-RECHECK_S = 1.0  # a decided face is described this often, in case someone else took its place
-DOUBTS_TO_SPLIT = 3
+RECHECK_S = 1.45  # a decided face is described this often, in case someone else took its place
+UNDECIDED_S = 0.29  # and one that its first views did not decide, this often
+FIRST_VIEWS = DOUBTS_TO_SPLIT = 3
 
 
 class Watcher:
@@ -38,11 +39,13 @@ class Watcher:
         self.tracks: list[Track] = []
         self.leave_after_s = LEAVE_AFTER_S
         self._model, self._node, self._camera, self._smallest_px = model, node, camera, smallest_px
-        self._gate, self._background, self._to_epoch = Gate(ignore), Background(), to_epoch
+        self._gate, self._background, self._to_epoch = Gate(smallest_px, ignore), Background(), to_epoch
         self._ids = (hashlib.sha256(f"{run}/{node}/{camera}/{n}".encode()).hexdigest()[:16] for n in itertools.count())
 
     def step(self, frame: Frame) -> list[Notice]:
         notices = self.tick(frame.time_s)
+        if frame.black:
+            return notices
         self._locate(frame)
         described = [
             described
@@ -90,8 +93,8 @@ class Watcher:
         followed = [track.face.box for track in self.tracks if track.in_view]
         if len(followed) < before:
             self._gate.hurry(frame.time_s)
-        if area := self._gate.area_to_search(frame, followed):
-            for face in self._model.find(frame.image, self._smallest_px, area, followed):
+        if search := self._gate.search(frame, followed):
+            for face in self._model.find(frame.image, search.smallest_px, search.area, followed):
                 if face.box[2] < self._smallest_px or self._is_scenery(face, frame):
                     continue
                 if track := lost_near(self.tracks, face):
@@ -105,9 +108,10 @@ class Watcher:
     def _describe(self, track: Track, frame: Frame) -> Track | None:
         """Add this view to the evidence, if it is due. Returns the track that got it: a new one after a split."""
         quality = quality_of(track.face, frame.image.shape)
-        better = track.portrait is None or quality > track.portrait.quality + 0.05
-        eager = better or track.doubts or (track.verdict is None and len(track.evidence.sightings) < KEPT)
-        if not eager and frame.time_s - track.described_s < (RECHECK_S if track.verdict else RECHECK_S / 3):
+        appeal = quality * (1 if self._has_room(track, frame) else 0.85)
+        better = track.portrait is None or appeal > track.portrait.quality + 0.05
+        eager = better or track.doubts or (track.verdict is None and len(track.evidence.sightings) < FIRST_VIEWS)
+        if not eager and frame.time_s - track.described_s < (RECHECK_S if track.verdict else UNDECIDED_S):
             return None
         if self._is_scenery(track.face, frame):
             track.lose()
@@ -125,8 +129,15 @@ class Watcher:
             track.evidence.add(sighting)
         if better:
             image, matrix = portrait(frame.image, track.face.box)
-            track.portrait = Portrait(image, transform(track.face.points, matrix), quality)
+            track.portrait = Portrait(image, transform(track.face.points, matrix), appeal)
         return track if quality >= USABLE else None
+
+    def _has_room(self, track: Track, frame: Frame) -> bool:
+        """A portrait is better with the face in its middle, and nobody else in it."""
+        x, y, width, height = track.face.box
+        around = (x - width // 2, y, 2 * width, height)
+        crowded = any(overlap(around, other.face.box) for other in self.tracks if other is not track and other.in_view)
+        return not crowded and 0 <= around[0] <= frame.image.shape[1] - around[2]
 
     def _is_another(self, track: Track, sighting: Sighting) -> bool:
         gallery, earlier = self._model.gallery, track.evidence.sightings
@@ -150,23 +161,26 @@ class Watcher:
         if track.verdict == "identified":
             return []
         verdict, track.match = track.evidence.verdict(self._model.gallery, track.verdict == "stranger", last_word)
-        if verdict is None or verdict == track.verdict:
-            return []
         person = track.match.person if verdict == "identified" else None
-        others = [other for other in self.tracks if other is not track]
-        if person and any(other.person == person and other.in_view for other in others):
+        if person and any(other.person == person and other.in_view for other in self.tracks):
             return []
-        if track.verdict is None:
-            for other in sorted(others, key=lambda other: other.verdict is None):
-                same = (person and other.person == person) or (
-                    not (person and other.person) and other.evidence.resembles(track.evidence.mean, self._model.gallery)
-                )
-                if same and not other.in_view and not (track.verdict and other.verdict):
-                    self._absorb(track, other)
-        if track.verdict in (verdict, "identified"):
+        if track.verdict is None and track.evidence.sightings:
+            self._rejoin(track, person, is_stranger=verdict == "stranger")
+        if verdict is None or track.verdict in (verdict, "identified"):
             return []
         track.verdict, track.person = verdict, person
         return [self._notice(verdict, track, now_s)]
+
+    def _rejoin(self, track: Track, person: Person | None, is_stranger: bool) -> None:
+        """Join a new track to the lost ones of the same face. A named visit is joined only once the track is decided."""
+        lost = [other for other in self.tracks if other is not track and not other.in_view]
+        for other in sorted(lost, key=lambda other: other.verdict is None):
+            if other.person and not is_stranger:
+                same = other.person == person
+            else:
+                same = other.evidence.resembles(track.evidence.mean, self._model.gallery)
+            if same and not (track.verdict and other.verdict):
+                self._absorb(track, other)
 
     def _absorb(self, track: Track, lost: Track) -> None:
         """The same person was here a moment ago: this is still that visit."""

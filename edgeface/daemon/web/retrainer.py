@@ -66,7 +66,7 @@ class Retrainer:
         )
         try:
             with contextlib.suppress(OSError):
-                os.setpriority(os.PRIO_PROCESS, trainer.pid, 10)
+                os.setpriority(os.PRIO_PROCESS, trainer.pid, 3)
             _, complaints = await trainer.communicate()
         except asyncio.CancelledError:
             trainer.kill()

@@ -93,7 +93,7 @@ export function visits(query) {
     more.hidden = visits.length < PAGE;
     fill(list, byDay(shown, !query.get("lookalikes")), !shown.length && h("p.empty", {}, "No visits to show."));
   }
-  const [kind, person, camera] = [filter("outcome", "All visits"), filter("person", "Anyone"), filter("camera", "Any camera")];
+  const [kind, person, camera] = [filter("outcome", "All visits"), filter("person", "Anyone"), filter("camera", "Anywhere")];
   offer(kind, [["identified", "Known"], ["stranger", "Strangers"], ["unclear", "Unclear"]]);
   api("people").then(({ people }) => offer(person, people.map(({ id, name }) => [id, name])));
   return {

@@ -1,0 +1,1 @@
+"""Every speed figure of docs/speed.md: python -m tools.benchmark."""

@@ -1,0 +1,142 @@
+"""CPU for video, in replay and live, beside the usual loop."""
+
+import contextlib
+import re
+import statistics
+import time
+import urllib.request
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edgeface.evaluate.tables import Cell, Table
+from edgeface.evaluate.video import SIGNERS
+from edgeface.recognition.model import Model
+from edgeface.vision.frames import open_stream, video_frames
+from edgeface.visits.watcher import Watcher
+from tools import rig
+from tools.benchmark.baseline import Step
+from tools.benchmark.clips import MEMBERS
+
+LIVE_S = 20
+COLUMNS = ["Clip", "edgeface", "OpenCV loop", "Ratio", "onnxruntime loop", "Ratio", "read() alone", "Against it"]
+
+
+def cpu_ms(job: Callable[[], object], repeats: int = 1) -> float:
+    """The median."""
+    times = []
+    for _ in range(repeats):
+        started_s = time.thread_time()
+        job()
+        times.append(1000 * (time.thread_time() - started_s))
+    return statistics.median(times)
+
+
+def _loop(capture: cv2.VideoCapture, step: Step, frames: int) -> None:
+    for _ in range(frames):
+        step(capture.read()[1])
+
+
+def _play(clip: Path, step: Step, frames: int) -> None:
+    _loop(open_stream(str(clip)), step, frames)
+
+
+def _row(name: str, ours: float, theirs: dict[str, float]) -> list[Cell]:
+    opencv, runtime, bare = theirs["OpenCV"], theirs["onnxruntime"], theirs["read"]
+    return [name, ours, opencv, f"{opencv / ours:.1f}x", runtime, f"{runtime / ours:.1f}x", bare, f"{ours / bare:.2f}x"]
+
+
+def _arrivals(model: Model, clip: Path) -> list[str]:
+    events = [notice.event for notice in Watcher(model, "bench", "clip").play(video_frames(clip))]
+    return [event.name or event.event for event in events if event.event != "left"]
+
+
+def replay(clips: dict[str, Path], model: Model, steps: dict[str, Step]) -> Iterator[Table]:
+    expected = [signer if signer in MEMBERS else "stranger" for signer in SIGNERS]
+    rows = []
+    for name, clip in clips.items():
+        arrivals, frames = _arrivals(model, clip), int(open_stream(str(clip)).get(cv2.CAP_PROP_FRAME_COUNT))
+        wanted = {"busy": expected, "1080p": expected, "crowd": ["stranger"] * 36}.get(name, [])
+        theirs = {
+            kind: cpu_ms(partial(_play, clip, step, frames), 5 if step is id else 1) / frames
+            for kind, step in steps.items()
+        }
+        ours = cpu_ms(partial(_arrivals, model, clip), 5) / frames
+        rows.append([*_row(name, ours, theirs), "right" if arrivals == wanted else " ".join(arrivals)])
+    yield Table("Replay", "CPU ms a frame, with decoding and without start-up.", [*COLUMNS, "Events"], rows)
+
+
+def _node(work: Path, broker: rig.Broker, sources: list[str]) -> rig.Node:
+    cameras = "".join(f'[[camera]]\nname = "c{n}"\nsource = "{source}"\n' for n, source in enumerate(sources))
+    return rig.Node(work / "node", cameras, "--model", work / "model", "--broker", broker.url)
+
+
+def live(clips: dict[str, Path], work: Path, steps: dict[str, Step]) -> Iterator[Table]:
+    def theirs(url: str, step: Step) -> float:
+        _loop(capture := open_stream(url), id, 30)
+        return cpu_ms(lambda: _loop(capture, step, 10 * LIVE_S)) / (10 * LIVE_S)
+
+    rows = []
+    for name, clip in clips.items():
+        with rig.Broker(work) as broker, rig.Rtsp(work, clip) as rtsp, _node(work, broker, [rtsp.url]) as node:
+            with ThreadPoolExecutor() as pool:
+                loops = {kind: pool.submit(theirs, rtsp.url, step) for kind, step in steps.items()}
+                time.sleep(4)
+                before_s = node.cpu_s()
+                time.sleep(LIVE_S)
+                ours = 100 * (node.cpu_s() - before_s) / LIVE_S
+            rows.append([*_row(name, ours, {kind: loop.result() for kind, loop in loops.items()}), node.peak_mb()])
+    method = f"CPU ms a frame over {LIVE_S} s of RTSP: the whole daemon, and the loops beside it."
+    yield Table("Live", method, [*COLUMNS, "Peak MB"], rows)
+
+
+def eight_cameras(clip: Path, work: Path) -> Iterator[Table]:
+    with contextlib.ExitStack() as stack:
+        broker, rtsp = stack.enter_context(rig.Broker(work)), stack.enter_context(rig.Rtsp(work, clip))
+        heard, node = (
+            stack.enter_context(rig.Subscriber(broker.port)),
+            stack.enter_context(_node(work, broker, [rtsp.url] * 8)),
+        )
+        time.sleep(5)
+        node.pin()
+        before_s = node.cpu_s()
+        time.sleep(60)
+        share, metrics = (node.cpu_s() - before_s) / 60, urllib.request.urlopen(f"{node.url}/metrics").read().decode()
+        fresh, frames = (sum(map(float, re.findall(rf'le="{le}"}} (\S+)', metrics))) for le in ("0.2", r"\+Inf"))
+        row: list[Cell] = [
+            f"{share:.0%}",
+            int(frames),
+            f"{fresh / frames:.2%}",
+            node.peak_mb(),
+            *_delays(heard),
+        ]
+    columns = ["Of one core", "Frames", "Under 200 ms old", "Peak MB", "Events", "Median ms", "99th percentile"]
+    yield Table("Eight cameras", "The busy clip over RTSP, in step, with the daemon held to one core.", columns, [row])
+
+
+def _delays(heard: rig.Subscriber) -> list[Cell]:
+    """An event's time is that of the frame that decided it, taken as it leaves the decoder."""
+    delays = 1000 * np.array(heard.delays_s())
+    return [len(delays), *np.quantile(delays, [0.5, 0.99]).tolist()]
+
+
+def latency(work: Path) -> Iterator[Table]:
+    with rig.Broker(work) as broker, rig.Subscriber(broker.port) as heard, rig.Puppet() as camera:
+        started_s = time.monotonic()
+        with _node(work, broker, [f"{camera.url}/stream"]):
+            rig.until(lambda: b"online" in heard.payloads("status"))
+            ready_s = time.monotonic() - started_s
+            for names in [("Zoe", "Kofi"), ("Mei", "stranger")] * 13:
+                camera.show(*names)
+                time.sleep(3.5)
+    columns = ["Ready, s", "Events", "Median ms", "99th percentile"]
+    yield Table(
+        "One camera",
+        "From start to `online`, and from a frame to the subscriber.",
+        columns,
+        [[ready_s, *_delays(heard)]],
+    )
