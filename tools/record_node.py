@@ -39,7 +39,7 @@ def record(folder: Path) -> list[tuple[str, str]]:
                     and heard.latest("camera/front").get("health") == "ok"
                 )
             )
-    return [(message.topic, message.payload.decode("latin-1")) for message in heard.messages]
+            return [(message.topic, message.payload.decode("latin-1")) for message in heard.messages]
 
 
 if __name__ == "__main__":

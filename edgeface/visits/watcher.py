@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from edgeface.recognition.gallery import Person
 from edgeface.recognition.model import Model
 from edgeface.vision.align import overlap, transform
 from edgeface.vision.finder import SMALLEST_FACE_PX
@@ -172,7 +173,7 @@ class Watcher:
         return [self._notice(verdict, track, now_s)]
 
     def _rejoin(self, track: Track, person: Person | None, is_stranger: bool) -> None:
-        """Join a new track to the lost ones of the same face. A named visit is joined only once the track is decided."""
+        """Join a new track to the lost ones of the same face. It joins a named visit only once it is decided."""
         lost = [other for other in self.tracks if other is not track and not other.in_view]
         for other in sorted(lost, key=lambda other: other.verdict is None):
             if other.person and not is_stranger:
