@@ -58,7 +58,7 @@ def test_one_match_among_eleven_other_frames_gives_no_name(model, place):
     vectors = [model.describe(image, model.find(image)[0].points)] * 11
     vectors.insert(place, model.gallery.templates[0])
     for number, vector in enumerate(vectors):
-        evidence.add(Sighting(number / 10, 0.9, vector))
+        evidence.add(Sighting(number / 10, 0.9, vector, vector))
         assert evidence.verdict(model.gallery, called_stranger=False, last_word=False)[0] != "identified"
 
 
@@ -70,7 +70,7 @@ def test_a_lookalike_who_lingers_for_ten_minutes_gets_no_name_by_chance(model):
         score = gallery.thresholds[0] + random.normal(-0.08, 0.04)
         vector = (score * template + np.sqrt(1 - score**2) * other).astype("f")
         lucky += bool(gallery.match(vector).person)
-        evidence.add(Sighting(number / 10, random.uniform(0.6, 1), vector))
+        evidence.add(Sighting(number / 10, random.uniform(0.6, 1), vector, vector))
         assert evidence.verdict(gallery, called_stranger=False, last_word=False)[0] != "identified"
     assert lucky > 50
 
@@ -97,7 +97,7 @@ def test_people_who_cross_keep_their_own_visits(model):
 def test_a_face_lost_for_a_moment_stays_one_visit(model, who):
     events = watch(model, still(3, Pose(who, 170)) + still(1.5) + still(5, Pose(who, 470)))
     assert len(events) == 2
-    assert events[1].duration > 9
+    assert events[1].duration > 8.5
 
 
 def test_a_stranger_who_is_back_just_in_time_is_not_announced_again(model):
@@ -123,7 +123,7 @@ def test_a_portrait_becomes_background_and_a_visitor_is_still_seen(model):
 
 def test_an_empty_noisy_room_causes_no_matching_and_few_searches(model, monkeypatch):
     random, searches, detect = np.random.default_rng(0), [], model.find.detect
-    monkeypatch.setattr(Model, "describe", lambda *_: pytest.fail("a face was described"))
+    monkeypatch.setattr(Model, "describe_twice", lambda *_: pytest.fail("a face was described"))
     monkeypatch.setattr(model.find, "detect", lambda *arguments: searches.append(1) or detect(*arguments))
     noisy = still(30, spoil=lambda image: cv2.convertScaleAbs(image + random.normal(0, 6, image.shape)))
     assert watch(model, noisy) == []

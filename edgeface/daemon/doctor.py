@@ -28,6 +28,7 @@ REMEDIES = {
     "turned away": "mount the camera at head height, facing the way people come",
     "too dark or washed out": "add light on the face, and avoid a bright background",
     "partly hidden": "try again without a mask or dark glasses",
+    "doubtful, perhaps a print": "stand in view yourself, and put pictures of faces under `ignore`",
     "cut off by the edge": "aim the camera so that whole heads are in view",
 }
 

@@ -54,14 +54,14 @@ class Publisher:
         staying = {person.id for person in people}
         gone = [person for person in self._people if person.id not in staying]
         self._people = people
-        for person in gone:
-            self.link.retain(self._topics("person", person.id), b"")
-        for camera in self._config.camera if gone else ():  # the last face may be theirs
-            self.link.retain(self._topics("face", camera.name), b"")
         if self._config.mqtt.discovery:
             earlier = {key: component["platform"] for key, component in self._discovery["components"].items()}
             self._discovery = homeassistant.discovery(self._config, people)
             self._announce(earlier)
+        for person in gone:  # after their entity, which would complain of an empty state
+            self.link.retain(self._topics("person", person.id), b"")
+        for camera in self._config.camera if gone else ():  # the last face may be theirs
+            self.link.retain(self._topics("face", camera.name), b"")
 
     def show_person(self, person: Person, state: PersonState) -> None:
         self.link.retain(self._topics("person", person.id), msgspec.json.encode(state))

@@ -94,7 +94,7 @@ def unprojected(threshold: float = 1.0) -> Enroller:
     def enroller(faces: Faces) -> tuple[None, Gallery]:
         means = unit(class_means(faces.features, faces.labels))
         owners, thresholds = np.arange(len(means)), np.full(len(means), threshold)
-        return None, Gallery(numbered(faces.labels), means, owners, thresholds, means[:0], 1e-9, threshold)
+        return None, Gallery(numbered(faces.labels), means, owners, thresholds, means[:0], 1e-9)
 
     return enroller
 

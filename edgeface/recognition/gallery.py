@@ -42,13 +42,11 @@ class Gallery:
     thresholds: Array  # (T,)
     strangers: Array  # (S, D): faces known to be nobody
     spread: float  # the deviation of strangers' scores: the unit of every margin, whatever the method
-    same_face: float  # the score from which two views are taken for one person
 
     @classmethod
     def empty(cls) -> "Gallery":
-        """With the scale of unprojected learned features."""
         nothing = np.zeros((0, 0), np.float32)
-        return cls([], nothing, np.zeros(0, int), np.zeros(0), nothing, spread=0.1, same_face=0.55)
+        return cls([], nothing, np.zeros(0, int), np.zeros(0), nothing, spread=0.1)
 
     @cached_property
     def _starts(self) -> Array:

@@ -46,7 +46,6 @@ class Manifest(msgspec.Struct, frozen=True):
     people: list[Person]
     thresholds: list[float]
     spread: float
-    same_face: float
     checksums: dict[str, str]
 
 

@@ -79,9 +79,7 @@ class Model:
         try:
             arrays = np.load(io.BytesIO(files[disk.GALLERY]))
             thresholds = np.array(manifest.thresholds)
-            gallery = Gallery(
-                manifest.people, thresholds=thresholds, spread=manifest.spread, same_face=manifest.same_face, **arrays
-            )
+            gallery = Gallery(manifest.people, thresholds=thresholds, spread=manifest.spread, **arrays)
             projection = Network(files[disk.PROJECTION]) if disk.PROJECTION in files else None
             model = cls(manifest.recipe, finder(files), front_end(manifest.recipe.features, files), projection, gallery)
             if len(thresholds) != len(gallery.owners) or len(gallery.people) != len(set(gallery.owners.tolist())):
@@ -100,6 +98,13 @@ class Model:
     def describe(self, image: Array, points: Array) -> Array:
         vector: Array = project(self.projection, features_of(self.front, image, points)[None])[0]
         return vector
+
+    def describe_twice(self, image: Array, points: Array) -> tuple[Array, Array]:
+        """Also as learned features, which tell one face from the next whatever the method, and outlive a retraining."""
+        learned = self.front if self.recipe.features == "learned" else front_end("learned")
+        likeness = features_of(learned, image, points)
+        features = likeness if learned is self.front else features_of(self.front, image, points)
+        return project(self.projection, features[None])[0], likeness
 
     def identify(self, image: Array, faces: list[Face]) -> list[Match]:
         vectors = [self.describe(image, face.points) for face in faces]
@@ -120,7 +125,6 @@ def pack(recipe: Recipe, dropped: int, gallery: Gallery, files: Files) -> Files:
         people=gallery.people,
         thresholds=gallery.thresholds.tolist(),
         spread=gallery.spread,
-        same_face=gallery.same_face,
         checksums={name: disk.checksum(content) for name, content in files.items()},
     )
     return files | {disk.MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))}

@@ -54,10 +54,10 @@ def enrol(
     means, owners, counts = _templates(vectors, faces, recipe)
     statistics = calibrate.measure(means, owners, counts, fitted, background)
     rule = calibrate.rule_for(calibrate.kind_of(recipe, vectors.shape[1]), left_out)
-    thresholds, same_face = calibrate.thresholds(statistics, rule, recipe.false_naming_rate)
+    thresholds = calibrate.thresholds(statistics, rule, recipe.false_naming_rate)
     known = faces.strangers is not None and len(faces.strangers)
     strangers = project(network, faces.strangers) if known else vectors[:0]  # type: ignore[arg-type]
-    gallery = Gallery(people, unit(means), owners, thresholds, strangers, statistics.spread, same_face)
+    gallery = Gallery(people, unit(means), owners, thresholds, strangers, statistics.spread)
     return Enrolled(graph, network, fitted.dropped if fitted else 0, gallery, vectors, statistics)
 
 

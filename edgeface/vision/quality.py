@@ -25,11 +25,12 @@ def aspects(face: Face, shape: tuple[int, ...]) -> dict[str, float]:
         "too dark or washed out": _ramp(face.contrast, 1, 6),
         "partly hidden": _ramp(face.hidden, 1.15, 0.3),
         "cut off by the edge": _ramp(margin_px / face.box[2], -0.05, 0.12),
+        "doubtful, perhaps a print": _ramp(-math.log10(1.000001 - face.score), 0.5, 2.2),
     }
 
 
 def quality_of(face: Face, shape: tuple[int, ...]) -> float:
-    return math.prod(aspects(face, shape).values()) * face.score
+    return math.prod(aspects(face, shape).values())
 
 
 def worst_aspect(face: Face, shape: tuple[int, ...]) -> str:

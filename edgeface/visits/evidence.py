@@ -4,11 +4,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from edgeface.recognition.gallery import Gallery, Match
+from edgeface.recognition.features import unit
+from edgeface.recognition.gallery import Gallery, Match, Person
 from edgeface.vision.align import Array
 from edgeface.vision.quality import GOOD
 
 KEPT = 16
+SAME_FACE = 0.56  # the product of learned features from which two views on one camera are taken for one person
 STRANGER_AFTER_S = 1.0  # of good views, if the face is plainly nobody's...
 DOUBTFUL_AFTER_S = 3.0  # ...and if it is close to somebody's
 SECOND_THOUGHTS = 0.5  # the extra margin, in spreads, that names someone already called a stranger
@@ -18,6 +20,7 @@ class Sighting(NamedTuple):
     time_s: float
     quality: float
     vector: Array
+    likeness: Array
 
 
 class Evidence:
@@ -49,8 +52,17 @@ class Evidence:
         weights = np.array([sighting.quality**2 for sighting in self.sightings], np.float32)
         return weights @ np.array([sighting.vector for sighting in self.sightings]) / weights.sum()
 
-    def resembles(self, vector: Array, gallery: Gallery) -> bool:
-        return bool(self.sightings) and float(self.mean @ vector) >= gallery.same_face
+    @property
+    def likeness(self) -> Array:
+        return unit(np.sum([sighting.quality**2 * sighting.likeness for sighting in self.sightings], axis=0))
+
+    def resembles(self, likeness: Array) -> bool:
+        return bool(self.sightings) and float(self.likeness @ likeness) >= SAME_FACE
+
+    def _most_show(self, person: Person, gallery: Gallery) -> bool:
+        """One perfect view can lift a mean, but not a majority of the best seven."""
+        best = self.sightings[:7]
+        return 2 * sum(gallery.match(sighting.vector).person == person for sighting in best) > len(best)
 
     def verdict(
         self, gallery: Gallery, called_stranger: bool, last_word: bool
@@ -62,7 +74,7 @@ class Evidence:
         needed = SECOND_THOUGHTS * called_stranger + max(GOOD - best, 0) * 2
         if not last_word:
             needed += {1: np.inf, 2: 1.0}.get(views, 0.0)
-        if match.person and match.margin >= needed:
+        if match.person and match.margin >= needed and self._most_show(match.person, gallery):
             return "identified", match
         good = sum(sighting.quality >= GOOD for sighting in self.sightings)
         wait_s = STRANGER_AFTER_S if match.margin < -1 else DOUBTFUL_AFTER_S

@@ -14,7 +14,7 @@ from edgeface.vision.landmarks import Face
 from edgeface.visits.events import Portrait
 from edgeface.visits.evidence import Evidence, Sighting
 
-STILL_A_FACE = 0.6
+SURELY_A_FACE, STILL_A_FACE = 0.97, 0.75  # to begin a visit, and to go on with one
 REACH = 1.5  # face widths within which a face that reappears is taken for the one lost there
 LOOK_AGAIN_S = 1.0  # how long a lost face is looked for where it was
 CALM_GAP_S = 0.49  # a decided face that hardly moves is looked at only this often...
@@ -30,7 +30,7 @@ class Track:
     face: Face
     started_s: float
     seen_s: float
-    looks: int = 1
+    looks: int = 1  # those that surely showed a face
     in_view: bool = True
     velocity: Array = field(default_factory=lambda: np.zeros(2))  # pixels a second
     described_s: float = -math.inf
@@ -47,7 +47,7 @@ class Track:
         else:
             self.described_s = -math.inf  # it may be someone else by now
         self.face, self.seen_s, self.in_view = face, time_s, True
-        self.looks += 1
+        self.looks += face.score >= SURELY_A_FACE
 
     def lose(self) -> None:
         self.in_view, self.velocity = False, np.zeros(2)

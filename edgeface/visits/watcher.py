@@ -16,7 +16,7 @@ from edgeface.vision.photos import portrait
 from edgeface.vision.quality import GOOD, USABLE, quality_of
 from edgeface.visits.events import Event, Kind, Notice, Portrait, timestamp
 from edgeface.visits.evidence import Evidence, Sighting
-from edgeface.visits.tracker import Background, Track, follow, lost_near
+from edgeface.visits.tracker import SURELY_A_FACE, Background, Track, follow, lost_near
 
 LEAVE_AFTER_S = 3.0
 RECHECK_S = 1.45  # a decided face is described this often, in case someone else took its place
@@ -84,7 +84,7 @@ class Watcher:
             if track in removed:
                 track.portrait = None
             elif (best := track.portrait) and best.quality >= USABLE:
-                track.evidence.add(Sighting(now_s, best.quality, model.describe(best.image, best.points)))
+                track.evidence.add(Sighting(now_s, best.quality, *model.describe_twice(best.image, best.points)))
                 track.match = model.gallery.match(track.evidence.mean)
         return self._end(removed, now_s)
 
@@ -100,7 +100,7 @@ class Watcher:
                     continue
                 if track := lost_near(self.tracks, face):
                     track.move(face, frame.time_s)
-                else:
+                elif face.score >= SURELY_A_FACE:
                     self.tracks.append(Track(next(self._ids), face, frame.time_s, frame.time_s))
 
     def _is_scenery(self, face: Face, frame: Frame) -> bool:
@@ -120,7 +120,7 @@ class Watcher:
             return None
         track.described_s = frame.time_s
         if quality >= USABLE:
-            sighting = Sighting(frame.time_s, quality, self._model.describe(frame.image, track.face.points))
+            sighting = Sighting(frame.time_s, quality, *self._model.describe_twice(frame.image, track.face.points))
             if self._is_another(track, sighting):
                 track.doubts += [sighting] if quality >= GOOD else []
                 return (
@@ -145,7 +145,7 @@ class Watcher:
         if track.person and (named := gallery.match(sighting.vector).person):
             return named != track.person
         comparable = bool(earlier) and (track.verdict is not None or earlier[0].quality >= GOOD)
-        return comparable and not track.evidence.resembles(sighting.vector, gallery)
+        return comparable and not track.evidence.resembles(sighting.likeness)
 
     def _split(self, track: Track, frame: Frame) -> Track | None:
         """Another face has taken this track's place: the old visit is lost, and the newcomer starts their own."""
@@ -179,7 +179,7 @@ class Watcher:
             if other.person and not is_stranger:
                 same = other.person == person
             else:
-                same = other.evidence.resembles(track.evidence.mean, self._model.gallery)
+                same = other.evidence.resembles(track.evidence.likeness)
             if same and not (track.verdict and other.verdict):
                 self._absorb(track, other)
 

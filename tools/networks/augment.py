@@ -141,6 +141,11 @@ def printed(image: Array, units: Array) -> Array:
         holes += [_oval(gauss(56, 28), gauss(70, 25), uniform(1, 8), uniform(1, 8)) for _ in range(randint(0, 14))]
     for hole in holes:
         cv2.fillPoly(ink, [transform(hole + noise(hole.shape) * uniform(0, 2), units).astype(np.int32)], 0)
+    return on_cloth(ink)
+
+
+def on_cloth(ink: Array) -> Array:
+    """A square drawing in two greys, with folds."""
     dark, light = uniform(0, 80), uniform(130, 255)
     cloth = cv2.GaussianBlur(ink, (3, 3), 0) * np.float32((light - dark) / 255) + dark
-    return cv2.convertScaleAbs(cloth * (1 + 0.08 * smooth_noise(size, randint(3, 12))))
+    return cv2.convertScaleAbs(cloth * (1 + 0.08 * smooth_noise(len(ink), randint(3, 12))))

@@ -10,6 +10,7 @@ from edgeface.vision.align import MIRRORED, Array, grey_of, turn_of, warp
 from tools.networks import augment
 from tools.networks.label import PATCH
 
+Place = tuple[int, complex, complex]  # a scene's index, a point in it, and its pixels for each one of a crop
 UNITS = np.array([[1.0, 0, -PATCH.left], [0, 1, -PATCH.top]])
 SOURCE_WEIGHTS = {"lfw": 1.0, "lfpw": 3.0, "masks": 1.2, "masked": 1.0, "pointing": 0.8}
 
@@ -51,8 +52,8 @@ class Corpus:
         patch = augment.printed(patch, UNITS)
         return augment.hide(patch, UNITS) if random() < 0.2 else patch, points, False
 
-    def background(self, size: int, around: tuple[int, complex, complex] | None = None) -> Array:
-        """A random piece of a scene, or one near `around`: a scene's index, a place in it and its pixels per pixel."""
+    def background(self, size: int, around: Place | None = None) -> Array:
+        """A random piece of a scene, or one near `around`."""
         if around:
             scene, place = self.scenes[around[0]], around[1]
             scale = around[2] * complex(gauss(1, 0.07), gauss(0, 0.07))

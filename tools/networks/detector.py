@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from edgeface.vision.align import FACE_HEIGHT, FACE_WIDTH, Array, transform, warp
 from tools.networks import augment
-from tools.networks.corpus import UNITS, Corpus, similarity
+from tools.networks.corpus import UNITS, Corpus, Place, similarity
 from tools.networks.fit import Residual, conv, export, fit, run, seed
 from tools.networks.label import FOLDER, PATCH
 
@@ -81,7 +81,7 @@ def paste(canvas: Array, patch: Array, points: Array, centre: complex, width: fl
     return transform(points, forward) + (left, top)
 
 
-def mosaic(corpus: Corpus, mistakes: list[tuple[int, complex, complex]]) -> tuple[Array, Array]:
+def mosaic(corpus: Corpus, mistakes: list[Place]) -> tuple[Array, Array]:
     """An image, and for each cell its label (1, 0, or -1 to ignore), box and points."""
     hard = bool(mistakes) and random() < 0.2
     canvas = corpus.background(SIZE, choice(mistakes) if hard else None)
@@ -112,7 +112,7 @@ def mosaic(corpus: Corpus, mistakes: list[tuple[int, complex, complex]]) -> tupl
 
 
 @torch.no_grad()
-def mine(net: Net, corpus: Corpus) -> list[tuple[int, complex, complex]]:
+def mine(net: Net, corpus: Corpus) -> list[Place]:
     """The places in faceless scenes that look most like faces to the network so far."""
     net.eval()
     found = []

@@ -1,7 +1,7 @@
 """Train the landmark network: five points, is it a face, is part of it hidden, and how clear is it."""
 
 from pathlib import Path
-from random import choice, gauss, random, uniform
+from random import choice, choices, gauss, random, randrange, uniform
 
 import click
 import cv2
@@ -10,13 +10,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edgeface.vision.align import TEMPLATE, Array, standardise, to_crop, to_image, transform, warp
+from edgeface.vision.align import TEMPLATE, Array, grey_of, standardise, to_crop, to_image, transform, warp
 from edgeface.vision.detect import Detector
 from edgeface.vision.landmarks import FRAMING
 from tools.networks import augment
-from tools.networks.corpus import UNITS, Corpus, similarity
+from tools.networks.corpus import UNITS, Corpus, Place, similarity
 from tools.networks.fit import Residual, conv, export, fit, halve, run, seed
-from tools.networks.label import FILE, FOLDER
+from tools.networks.label import FILE, FOLDER, photos_in, read
 
 SIZE, BATCH = FRAMING.width, 160
 MIDDLE = complex(SIZE - 1, SIZE - 1) / 2
@@ -84,36 +84,72 @@ def face_sample(corpus: Corpus, missed: bool = False, printed: bool = False) -> 
     return image, [*transform(points, inverse).ravel(), not (missed or printed), hidden, clarity]
 
 
-def mistakes_of(detector: Detector, corpus: Corpus) -> list[tuple[int, complex, complex]]:
+def _place(index: int, points: Array) -> Place:
+    matrix = to_image(points, FRAMING)
+    middle = transform(np.array([MIDDLE.real, MIDDLE.imag]), matrix)
+    return index, complex(*middle), complex(*matrix[:, 0])
+
+
+def mistakes_of(detector: Detector, corpus: Corpus) -> list[Place]:
     """Everything that the detector half believes in the faceless scenes."""
-    found = []
-    for index, scene in enumerate(corpus.scenes):
-        for scale in (1.25, 0.7, 0.35):
-            for row in detector.once(scene, scale)[:6]:
-                matrix = to_image(row[4:14].reshape(5, 2), FRAMING)
-                middle = transform(np.array([MIDDLE.real, MIDDLE.imag]), matrix)
-                found.append((index, complex(*middle), complex(*matrix[:, 0])))
-    return found
+    return [
+        _place(index, row[4:14].reshape(5, 2))
+        for index, scene in enumerate(corpus.scenes)
+        for scale in (1.25, 0.7, 0.35)
+        for row in detector.once(scene, scale)[:6]
+    ]
+
+
+@torch.no_grad()
+def own_mistakes(net: Net, corpus: Corpus, starts: list[Place]) -> list[Place]:
+    """Follow each place as the tracker would, which climbs towards whatever is most like a face; keep the worst."""
+    net.eval()
+    found: list[tuple[float, Place]] = []
+    for first in range(0, len(starts), 500):
+        places = starts[first : first + 500]
+        for _ in range(3):
+            matrices = [similarity(scale, MIDDLE, middle) for _, middle, scale in places]
+            crops = [warp(corpus.scenes[p[0]], matrix, SIZE, SIZE) for p, matrix in zip(places, matrices, strict=True)]
+            rows = run(net, list(map(standardise, crops))).numpy()
+            found += zip(rows[:, 10].tolist(), places, strict=True)
+            moves = zip(places, rows[:, :10].reshape(-1, 5, 2), matrices, strict=True)
+            places = [_place(place[0], transform(points, matrix)) for place, points, matrix in moves]
+    net.train()
+    return [place for _, place in sorted(found, key=lambda pair: -pair[0])[:1500]]
 
 
 @click.command()
 @click.option("--detector", type=FILE, required=True)
-@click.option("--steps", default=15_000)
+@click.option("--drawings", type=FOLDER, required=True, help="Square black and white pictures, such as icons.")
+@click.option("--steps", default=20_000)
 @click.argument("work", type=FOLDER)
 @click.argument("output", type=Path)
-def main(detector: Path, steps: int, work: Path, output: Path) -> None:
-    """Train on WORK/faces.npz, and on the detector's mistakes in WORK/scenes.npz."""
+def main(detector: Path, drawings: Path, steps: int, work: Path, output: Path) -> None:
+    """Train on WORK/faces.npz, and on what looks like a face in WORK/scenes.npz and in drawings."""
     seed(0)
-    corpus, net = Corpus(work), Net()
+    corpus, net, hardest = Corpus(work), Net(), list[Place]()
+    inks = [np.pad(grey_of(read(path, 160)[0]), 32) for path in photos_in(drawings)]
+    corpus.scenes += [augment.on_cloth(ink if random() < 0.8 else ~ink) for ink in inks]
     mistakes = mistakes_of(Detector(detector.read_bytes(), 0.04), corpus)
     print(len(mistakes), "mistakes of the detector", flush=True)
 
-    def sample(kind: float) -> Sample:
-        if kind < 0.76:
-            return face_sample(corpus, missed=kind < 0.03, printed=kind > 0.7)
-        return spoil(corpus.background(SIZE, choice(mistakes) if kind < 0.94 else None))[0], [0.0] * 13
+    def anywhere() -> Place:
+        height, width = corpus.scenes[index := randrange(len(corpus.scenes))].shape
+        return index, complex(gauss(0.5, 0.12) * width, gauss(0.5, 0.12) * height), complex(uniform(0.7, 4.5))
 
-    def loss_at(_: int) -> Tensor:
+    def sample(kind: float) -> Sample:
+        if kind < 0.74:
+            return face_sample(corpus, missed=kind < 0.03, printed=kind > 0.68)
+        near = None if kind > 0.96 else choice(hardest if hardest and kind < 0.86 else mistakes)
+        image = corpus.background(SIZE, near)
+        image = augment.hide(image, to_crop(TEMPLATE, FRAMING)) if random() < 0.2 else image
+        return spoil(image)[0], [0.0] * 13
+
+    def loss_at(step: int) -> Tensor:
+        if step % 1000 == 1:
+            hardest.extend(
+                own_mistakes(net, corpus, [*choices(mistakes, k=6000), *(anywhere() for _ in range(14_000))])
+            )
         images, labels = zip(*(sample(i / BATCH) for i in range(BATCH)), strict=True)
         output, target = run(net, list(images)), torch.tensor(np.array(labels, np.float32))
         face = target[:, 10] == 1
