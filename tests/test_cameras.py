@@ -134,6 +134,8 @@ def test_a_damaged_history_is_kept_and_a_full_disk_stops_nothing(start, camera, 
     until(lambda: heard.events("identified"))
     camera.show()
     until(lambda: heard.events("left") and "cannot write the history" in node.output)
+    resource.prlimit(node.child.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    until(lambda: "outbox.db can be written again" in node.output)
 
 
 def test_forgetting_while_the_broker_is_down_leaves_nothing(mosquitto, start, camera, broker, heard):

@@ -127,14 +127,14 @@ def sweep(bench: Bench) -> Iterator[Table]:
     axes = principal_axes(scatter.total, len(held))
     wrong = mistakes(subjects.features @ axes, subjects.labels, [held], variants)
     subsets = {f"Subset {n}": [Rate.among(row[subjects.conditions == n]) for row in wrong] for n in "2345"}
-    traces = [float(discriminants(scatter.onto(axes[:, k:]), len(axes), shrinkage)[1].sum()) for k in drops]
+    traces = [float(discriminants(scatter.onto(axes[:, k:100]), 100, 0)[1].sum()) for k in drops]
     rows: list[list[Cell]] = [[int(k), *(rates[k] for rates in subsets.values()), traces[k]] for k in drops]
     figure = chart(
         drops, {name: [100 * r.share for r in rates] for name, rates in subsets.items()}, "Errors in per cent against k"
     )
     method = (
         "Errors of SKKUfaces on grey levels in Extended Yale B, trained on subset 1, with shrinkage and cosine. "
-        "Separability is the trace of inv(Sw) Sb on the training photos."
+        "Separability is the trace of inv(Sw) Sb on the training photos, in components k to 100."
     )
     yield Table("Dropping the first k components", method, ["k", *subsets, "Separability"], rows, [figure])
 

@@ -49,21 +49,27 @@ class Pixels:
 
 
 class Gabor:
-    """Gabor magnitudes pooled in cells, added to their mirror image."""
+    """Gabor magnitudes pooled in cells and added to their mirror image, then the phase of the finest waves.
 
-    framing = Framing(72, 72, 8, 16, 96)
-    FREQUENCIES, CELLS = 4, 12
+    The magnitudes bear with pose and misalignment; the phase is what survives hard shadows.
+    """
+
+    framing = Framing(72, 72, 18, 30, 76)
+    FREQUENCIES, CELLS, PHASE_PX, PHASE_WEIGHT = 4, 12, 48, 0.25
 
     def __init__(self) -> None:
         self._bank = FilterBank(self.framing.width, self.FREQUENCIES, np.pi)
 
     def __call__(self, pixels: Array) -> Array:
-        magnitudes = np.abs(self._bank(even_light(grey_of(pixels))))
+        responses = self._bank(even_light(grey_of(pixels)))
+        magnitudes = np.abs(responses)
         stacked = magnitudes.reshape(-1, self.framing.width)
         pooled = cv2.resize(stacked, (self.CELLS, self.CELLS * len(magnitudes)), interpolation=cv2.INTER_AREA)
         cells = unit(np.sqrt(pooled).reshape(-1, self.CELLS**2).T).reshape(self.CELLS, self.CELLS, -1, ORIENTATIONS)
-        mirrored = cells[:, ::-1][..., -np.arange(ORIENTATIONS)]
-        return unit((cells + mirrored)[:, : self.CELLS // 2].ravel())
+        both_ways = (cells + cells[:, ::-1][..., -np.arange(ORIENTATIONS)])[:, : self.CELLS // 2]
+        phase = responses[:ORIENTATIONS].real.sum(axis=0) / (np.linalg.norm(magnitudes[:ORIENTATIONS], axis=0) + 1e-3)
+        phase = cv2.resize(phase, (self.PHASE_PX, self.PHASE_PX), interpolation=cv2.INTER_AREA)
+        return unit(np.r_[unit(both_ways.ravel()), self.PHASE_WEIGHT * unit(phase.ravel())])
 
 
 def planes(grey: Array) -> Array:

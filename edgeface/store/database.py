@@ -18,7 +18,7 @@ class Database:
 
     def __init__(self, path: Path, migrations: Sequence[str]) -> None:
         self.path, self._migrations, self._lock = path, migrations, threading.RLock()
-        self.in_memory = False
+        self.in_memory = self._supersedes_file = False
         try:
             self._connection = self._open(path)
         except (sqlite3.Error, OSError) as error:
@@ -76,12 +76,22 @@ class Database:
     def move_to_memory(self, error: Exception) -> None:
         """Carry on with the same rows when the disk fails. The file stays as it was."""
         with self._lock:
-            log.error("cannot write %s (%s); its data stays in memory until a restart", self.path, error)
+            log.error("cannot write %s (%s); its data stays in memory for now", self.path, error)
             memory = self._open(None)
             with contextlib.suppress(sqlite3.Error):
                 self._connection.backup(memory)
+                self._supersedes_file = True
             self._connection.close()
             self._connection, self.in_memory = memory, True
+
+    def return_to_disk(self) -> None:
+        """Undo `move_to_memory`, if there is room again."""
+        with self._lock, contextlib.suppress(sqlite3.Error, OSError):
+            if self._supersedes_file:
+                with contextlib.closing(sqlite3.connect(self.path, timeout=0)) as file:
+                    self._connection.backup(file)
+                self._connection, self.in_memory, self._supersedes_file = self._open(self.path), False, False
+                log.info("%s can be written again", self.path)
 
     def scrub(self) -> None:
         """Leave no copy of deleted rows: not in the journal, and not in a damaged file set aside earlier."""

@@ -62,6 +62,7 @@ class Outbox:
             self._run("REPLACE INTO unfinished VALUES (?, ?, ?, ?, ?)", *row)
 
     def still_running(self, now_s: float) -> None:
+        self.database.return_to_disk()
         self._run("UPDATE unfinished SET alive = ? WHERE node = ?", now_s, self._node)
 
     def unfinished(self) -> tuple[list[Event], float]:

@@ -22,7 +22,7 @@ class Sizes(NamedTuple):
 
 SIZES = {
     "pixels": Sizes(300, 150, 0.1),
-    "gabor": Sizes(600, 200, 0.1),
+    "gabor": Sizes(500, 200, 0.1),
     "learned": Sizes(128, 128, 0.9),
     "arcface": Sizes(512, 512, 0.9),
 }

@@ -1,7 +1,7 @@
 """Distil the feature network: a spoiled grey crop in, the teacher's vector of the clean colour face out."""
 
 from pathlib import Path
-from random import choice, choices, gauss, random, randrange, uniform
+from random import choice, choices, gauss, randint, random, randrange, uniform
 from random import seed as reseed
 
 import click
@@ -55,6 +55,9 @@ def spoil(stored: Array, views: list[Array], lamps: list[Array]) -> Array:
     if random() < 0.28:
         lit = cv2.multiply(image, choice(lamps), dtype=cv2.CV_32F)
         image = cv2.convertScaleAbs(lit + augment.noise(lit.shape) * uniform(0, 1))
+    if random() < 0.1:  # a photo cut close to the face, or a face at the frame's edge
+        top, bottom, left, right = (randint(1, most) for most in (14, 6, 13, 13))
+        image = cv2.copyMakeBorder(image[top:-bottom, left:-right], top, bottom, left, right, cv2.BORDER_REPLICATE)
     if random() < 0.6:
         image = augment.retone(image)
     if random() < 0.45:

@@ -7,7 +7,7 @@ import numpy as np
 
 from edgeface.recognition.ebgm.jets import Jets, amplitude_similarity, phase_similarity
 from edgeface.recognition.features import even_light, unit
-from edgeface.recognition.gabor import FilterBank
+from edgeface.recognition.gabor import ORIENTATIONS, FilterBank
 from edgeface.vision.align import Array, Framing, grey_of
 
 FRAMING = Framing(128, 128, -8, 4, 128)
@@ -69,10 +69,15 @@ class Graphs:
     def __init__(self, packed: bytes) -> None:
         self.bunch = Bunch(**np.load(io.BytesIO(packed)))
         self.transform = Transform()
+        flipped = self.bunch.nodes * (-1, 1) + (FRAMING.width - 1, 0)
+        self._twins = np.linalg.norm(flipped[:, None] - self.bunch.nodes, axis=2).argmin(axis=1)
 
     def __call__(self, pixels: Array) -> Array:
+        """Each jet is added to the mirror image of its twin across the face, which a turn changes the other way."""
         responses = self.transform(pixels)
-        return unit(Jets.at(responses, self.fit(responses)).amplitudes.ravel())
+        jets = Jets.at(responses, self.fit(responses)).amplitudes.reshape(len(self._twins), -1, ORIENTATIONS)
+        both_ways = jets + jets[self._twins][..., -np.arange(ORIENTATIONS)]
+        return unit(unit(both_ways.reshape(len(jets), -1)).ravel())
 
     def fit(self, responses: Array) -> Array:
         nodes = self._position(responses)
