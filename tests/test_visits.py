@@ -76,7 +76,12 @@ def test_a_lookalike_who_lingers_for_ten_minutes_gets_no_name_by_chance(model):
 
 
 def test_two_faces_never_hold_one_name(model):
-    assert story(watch(model, still(5, Pose("Zoe", 170), Pose("Zoe", 470)))).count("identified Zoe") == 1
+    assert (
+        story(watch(model, still(5, Pose("Zoe", 170), Pose("Zoe", 470)) + still(5, Pose("Zoe", 470)))).count(
+            "identified Zoe"
+        )
+        == 1
+    )
 
 
 def test_the_name_does_not_pass_to_someone_who_takes_the_place(model):

@@ -20,7 +20,7 @@ def aspects(face: Face, shape: tuple[int, ...]) -> dict[str, float]:
     margin_px = min(min(x, y, shape[1] - x, shape[0] - y) for x, y in points)
     return {
         "too small": _ramp(face.box[2], 24, 48),
-        "blurred or noisy": _ramp(face.clarity, 0.2, 0.75),
+        "blurred or noisy": _ramp(face.clarity, 0.3, 0.95),
         "turned away": _ramp(math.hypot(sideways, down), 34, 8),
         "too dark or washed out": _ramp(face.contrast, 1, 6),
         "partly hidden": _ramp(face.hidden, 1.15, 0.3),

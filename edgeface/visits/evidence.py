@@ -10,7 +10,8 @@ from edgeface.vision.align import Array
 from edgeface.vision.quality import GOOD
 
 KEPT = 16
-SAME_FACE = 0.56  # the product of learned features from which two views on one camera are taken for one person
+# The product of learned features from which two views, from poor to clear, are one face; by whether it has a name
+SAME_FACE = {False: (0.3, 0.42), True: (0.45, 0.68)}
 STRANGER_AFTER_S = 1.0  # of good views, if the face is plainly nobody's...
 DOUBTFUL_AFTER_S = 3.0  # ...and if it is close to somebody's
 SECOND_THOUGHTS = 0.5  # the extra margin, in spreads, that names someone already called a stranger
@@ -56,8 +57,14 @@ class Evidence:
     def likeness(self) -> Array:
         return unit(np.sum([sighting.quality**2 * sighting.likeness for sighting in self.sightings], axis=0))
 
-    def resembles(self, likeness: Array) -> bool:
-        return bool(self.sightings) and float(self.likeness @ likeness) >= SAME_FACE
+    @property
+    def quality(self) -> float:
+        return self.sightings[0].quality if self.sightings else 0.0
+
+    def resembles(self, likeness: Array, quality: float, named: bool) -> bool:
+        """More is asked of clear views, and of one that would carry a name on."""
+        least = np.interp(min(quality, self.quality), (0, 1), SAME_FACE[named])
+        return bool(self.sightings) and float(self.likeness @ likeness) >= float(least)
 
     def _most_show(self, person: Person, gallery: Gallery) -> bool:
         """One perfect view can lift a mean, but not a majority of the best seven."""
@@ -70,13 +77,16 @@ class Evidence:
         """`last_word` says that no more views will come."""
         if not self.sightings:
             return None, Match()
-        match, views, best = gallery.match(self.mean), len(self.sightings), self.sightings[0].quality
-        needed = SECOND_THOUGHTS * called_stranger + max(GOOD - best, 0) * 2
+        match, views = gallery.match(self.mean), len(self.sightings)
+        needed = SECOND_THOUGHTS * called_stranger + max(GOOD - self.quality, 0) * 2
         if not last_word:
             needed += {1: np.inf, 2: 1.0}.get(views, 0.0)
         if match.person and match.margin >= needed and self._most_show(match.person, gallery):
             return "identified", match
         good = sum(sighting.quality >= GOOD for sighting in self.sightings)
-        wait_s = STRANGER_AFTER_S if match.margin < -1 else DOUBTFUL_AFTER_S
-        seen_well = good >= min(3, views) if last_word else good >= 3 and self._latest_s - self._good_since_s >= wait_s
+        watched_s, plainly = self._latest_s - self._good_since_s, match.margin < -1
+        if last_word and plainly:
+            seen_well = good >= min(3, views)
+        else:
+            seen_well = good >= 3 and watched_s >= (STRANGER_AFTER_S if plainly else DOUBTFUL_AFTER_S)
         return "stranger" if seen_well and match.margin < 0 else None, match

@@ -14,7 +14,7 @@ from edgeface.vision.landmarks import Face
 from edgeface.visits.events import Portrait
 from edgeface.visits.evidence import Evidence, Sighting
 
-SURELY_A_FACE, STILL_A_FACE = 0.97, 0.75  # to begin a visit, and to go on with one
+SURELY_A_FACE, STILL_A_FACE = 0.99, 0.75  # to begin a visit, and to go on with one
 REACH = 1.5  # face widths within which a face that reappears is taken for the one lost there
 LOOK_AGAIN_S = 1.0  # how long a lost face is looked for where it was
 CALM_GAP_S = 0.49  # a decided face that hardly moves is looked at only this often...
@@ -30,7 +30,7 @@ class Track:
     face: Face
     started_s: float
     seen_s: float
-    looks: int = 1  # those that surely showed a face
+    looks: int = 1  # those that surely showed a face, less the others
     in_view: bool = True
     velocity: Array = field(default_factory=lambda: np.zeros(2))  # pixels a second
     described_s: float = -math.inf
@@ -39,6 +39,7 @@ class Track:
     portrait: Portrait | None = None
     verdict: Literal["identified", "stranger"] | None = None
     person: Person | None = None
+    beside: set[str] = field(default_factory=set)  # people seen next to this face, whom it therefore is not
     match: Match = field(default_factory=Match)
 
     def move(self, face: Face, time_s: float) -> None:
@@ -47,7 +48,7 @@ class Track:
         else:
             self.described_s = -math.inf  # it may be someone else by now
         self.face, self.seen_s, self.in_view = face, time_s, True
-        self.looks += face.score >= SURELY_A_FACE
+        self.looks += 1 if face.score >= SURELY_A_FACE else -1
 
     def lose(self) -> None:
         self.in_view, self.velocity = False, np.zeros(2)

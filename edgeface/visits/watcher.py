@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from edgeface.recognition.gallery import Person
+from edgeface.recognition.gallery import Match, Person
 from edgeface.recognition.model import Model
 from edgeface.vision.align import overlap, transform
 from edgeface.vision.finder import SMALLEST_FACE_PX
@@ -21,6 +21,8 @@ from edgeface.visits.tracker import SURELY_A_FACE, Background, Track, follow, lo
 LEAVE_AFTER_S = 3.0
 RECHECK_S = 1.45  # a decided face is described this often, in case someone else took its place
 UNDECIDED_S = 0.29  # and one that its first views did not decide, this often
+TOGETHER_S = 0.6  # for less, one face may have been found anew before its old track was lost
+FEWEST_LOOKS = 3  # an undecided face with fewer was a flicker
 FIRST_VIEWS = DOUBTS_TO_SPLIT = 3
 
 
@@ -141,11 +143,11 @@ class Watcher:
         return not crowded and 0 <= around[0] <= frame.image.shape[1] - around[2]
 
     def _is_another(self, track: Track, sighting: Sighting) -> bool:
-        gallery, earlier = self._model.gallery, track.evidence.sightings
-        if track.person and (named := gallery.match(sighting.vector).person):
-            return named != track.person
-        comparable = bool(earlier) and (track.verdict is not None or earlier[0].quality >= GOOD)
-        return comparable and not track.evidence.resembles(sighting.likeness)
+        match = self._model.gallery.match(sighting.vector) if track.verdict else Match()
+        if match.person and (track.person or match.margin > 1):  # a stranger's visit needs more than luck to change
+            return match.person != track.person
+        comparable = track.evidence.quality >= (USABLE if track.verdict else GOOD)
+        return comparable and not track.evidence.resembles(sighting.likeness, sighting.quality, bool(track.person))
 
     def _split(self, track: Track, frame: Frame) -> Track | None:
         """Another face has taken this track's place: the old visit is lost, and the newcomer starts their own."""
@@ -163,7 +165,10 @@ class Watcher:
             return []
         verdict, track.match = track.evidence.verdict(self._model.gallery, track.verdict == "stranger", last_word)
         person = track.match.person if verdict == "identified" else None
-        if person and any(other.person == person and other.in_view for other in self.tracks):
+        holders = [other for other in self.tracks if person and other.person == person and other.in_view]
+        if person and any(other.seen_s - max(track.started_s, other.started_s) > TOGETHER_S for other in holders):
+            track.beside.add(person.id)
+        if person and (holders or person.id in track.beside):
             return []
         if track.verdict is None and track.evidence.sightings:
             self._rejoin(track, person, is_stranger=verdict == "stranger")
@@ -179,7 +184,7 @@ class Watcher:
             if other.person and not is_stranger:
                 same = other.person == person
             else:
-                same = other.evidence.resembles(track.evidence.likeness)
+                same = other.evidence.resembles(track.evidence.likeness, track.evidence.quality, bool(other.person))
             if same and not (track.verdict and other.verdict):
                 self._absorb(track, other)
 
@@ -194,11 +199,11 @@ class Watcher:
 
     def _end(self, tracks: list[Track], now_s: float) -> list[Notice]:
         notices = []
-        for track in tracks:
-            if track not in self.tracks:  # absorbed by an earlier one
-                continue
-            if track.verdict or track.looks > 1:  # a face seen in a single frame of video was a flicker
-                notices += self._decide(track, now_s, last_word=True) if track.verdict is None else []
+        for track in tracks:  # a last word can join one of them to another
+            if track in self.tracks and track.verdict is None and track.looks >= FEWEST_LOOKS:
+                notices += self._decide(track, now_s, last_word=True)
+        for track in [track for track in tracks if track in self.tracks]:
+            if track.verdict or track.looks >= FEWEST_LOOKS:
                 notices += [] if track.verdict else [self._notice("unclear", track, now_s)]
                 notices.append(self._notice("left", track, now_s))
             self.tracks.remove(track)

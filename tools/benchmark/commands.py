@@ -89,7 +89,7 @@ def multiply_adds(file: Path, shape: tuple[int, ...]) -> float:
 def _gallery(people: int, size: int) -> tuple[Gallery, Array]:
     templates = unit(np.random.default_rng(0).standard_normal((people, size), np.float32))
     everyone = [Person(str(number), "") for number in range(people)]
-    return Gallery(everyone, templates, np.arange(people), np.ones(people), templates[:0], 0.1, 0.5), templates[0]
+    return Gallery(everyone, templates, np.arange(people), np.ones(people), templates[:0], 0.1), templates[0]
 
 
 def stages(shared: Path, work: Path, steps: dict[str, Step]) -> Iterator[Table]:

@@ -87,7 +87,9 @@ def _oval(x: float, y: float, across: float, down: float, power: float = 1) -> A
     return np.sign(circle) * np.abs(circle) ** power * (across, down) + (x, y)
 
 
-def _draw(image: Array, units: Array, shapes: list[Array], opacity: float, line_px: int = 0) -> Array:
+def _draw(
+    image: Array, units: Array, shapes: list[Array], opacity: float, line_px: int = 0, glare: bool = False
+) -> Array:
     """Blend polygons, given in units, into the image. `units` takes units to pixels."""
     cover = np.zeros_like(image)
     polygons = [(transform(shape, units) * 16).astype(np.int32) for shape in shapes]
@@ -95,18 +97,22 @@ def _draw(image: Array, units: Array, shapes: list[Array], opacity: float, line_
         cv2.polylines(cover, polygons, True, 255, line_px, cv2.LINE_AA, 4)
     else:
         cv2.fillPoly(cover, polygons, 255, cv2.LINE_AA, 4)
-    tone = choice([uniform(0, 60), uniform(0, 255)])
+    tone = uniform(170, 255) if glare else choice([uniform(0, 60), uniform(0, 255)])
     cloth = tone + smooth_noise(len(image), randint(3, 16)) * uniform(0, 8 + tone / 8)
     return cv2.convertScaleAbs(image + cover * np.float32(opacity / 255) * (cloth - image))
 
 
 def accessorise(image: Array, units: Array) -> Array:
     """Add what leaves a face recognisable: glasses or a hat."""
-    if random() < 0.5:
-        across, down, power, y = uniform(12, 15.5), uniform(7, 12), uniform(0.5, 1), uniform(52, 55)
+    if random() < 0.65:
+        across, down, power, y = uniform(12, 16.5), uniform(7, 12), uniform(0.5, 1), uniform(49, 56)
         lenses = [_oval(x, y, across, down, power) for x in (38, 74)]
         bars = [np.array([(a, y - 3), (b, y - 3)]) for a, b in ((38 + across, 74 - across), (14, 24), (88, 98))]
-        return _draw(_draw(image, units, lenses, uniform(0, 0.3)), units, lenses + bars, uniform(0.3, 0.9), 1)
+        image = _draw(image, units, lenses, uniform(0, 0.3))
+        if random() < 0.3:
+            spots = [_oval(gauss(x, 5), gauss(y - 2, 3), uniform(3, 10), uniform(2, 5)) for x in (38, 74)]
+            image = _draw(image, units, spots, uniform(0.2, 0.8), glare=True)
+        return _draw(image, units, lenses + bars, uniform(0.3, 0.9), choice([1, 1, 2]), glare=random() < 0.25)
     return _draw(image, units, [_oval(gauss(56, 5), uniform(-5, 14), uniform(50, 65), 32, uniform(0.4, 0.8))], 1)
 
 

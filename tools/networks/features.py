@@ -48,7 +48,7 @@ def view() -> Array:
 
 def spoil(stored: Array, views: list[Array], lamps: list[Array]) -> Array:
     image = cv2.remap(stored, choice(views), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    if random() < 0.18:
+    if random() < 0.22:
         image = augment.accessorise(image, UNITS)
     if random() < 0.05:
         image = augment.hide(image, UNITS)
