@@ -4,6 +4,7 @@ import os
 import re
 import socket
 import tomllib
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -206,13 +207,15 @@ def load(path: Path | None, **flags: Any) -> Config:
 
 def _parse(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
+        return tomllib.loads(text := path.read_text("utf-8-sig"))
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}; check --config") from error
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8; save it with that encoding") from error
     except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path} is not valid TOML: {error}; text needs straight quotes") from error
+        pasted = re.search("[\xa0“”‘’`]", text)
+        remedy = f"it holds a {unicodedata.name(pasted[0]).lower()}; retype that" if pasted else "text needs quotes"
+        raise UserError(f"{path} is not valid TOML: {error}; {remedy}") from error
 
 
 def _convert(table: dict[str, Any], to_path: Callable[[type, str], Path], path: Path | None) -> Config:

@@ -27,7 +27,8 @@ def load(tmp_path, text, encoding="utf-8", **flags):
         ('[mqtt]\nurl = "mqtt://b"\nca_file = "a"', "does not encrypt"),
         ('[mqtt]\nurl = "mqtt://b"\nusername = "a"\ncredential = "mqtt"', "cannot read the credential"),
         ("false_naming_rate = 5", "false_naming_rate"),
-        ("node = “door”", "line 1"),
+        ("node = “door”", "line 1.*quotation mark"),
+        ("node =\xa0'door'", "no-break space"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, text, cause):

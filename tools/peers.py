@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
@@ -92,12 +93,12 @@ def crops(work: Path, sets: tuple[str, ...]) -> None:
         def __call__(self, pixels: Array) -> Array:
             return grey_of(pixels)
 
-    bench, arrays = Bench(set_folders(sets)), {}
+    bench, arrays = Bench(set_folders(sets)), dict[str, Any]()
     for name in ("yale", "orl", "yaleb"):
         pixels, _, labels, _ = bench.subjects(name, Raw())
         folds = np.eye(len(labels), dtype=bool) if name == "yale" else folds_of(labels, 10)
         arrays |= {f"{name} crops": pixels, f"{name} labels": labels, f"{name} folds": folds}
-    np.savez(work / "crops.npz", **arrays)  # type: ignore[arg-type]
+    np.savez(work / "crops.npz", **arrays)
     enrol(numbered(labels[:100]), Faces(np.array([CLOSE(crop) for crop in pixels[:100]]), labels[:100]), TEXTBOOK)
     started_s = time.process_time()
     enrol(numbered(labels[:1000]), Faces(np.array([CLOSE(crop) for crop in pixels[:1000]]), labels[:1000]), TEXTBOOK)

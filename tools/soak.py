@@ -84,7 +84,7 @@ def _faults(node: rig.Node, broker: rig.Broker, camera: rig.Rtsp) -> dict[str, C
         time.sleep(length_s)
         resource.prlimit(node.child.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
 
-    faults = {"full disk": full_disk}
+    faults: dict[str, Callable[[float], None]] = {"full disk": full_disk}
     for name, process in {"daemon": node, "broker": broker, "camera": camera.server}.items():
         faults |= {
             f"kill {name}": restart(process, signal.SIGKILL),

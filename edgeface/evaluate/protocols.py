@@ -69,8 +69,9 @@ def same_camera_draws(name: str, subjects: Subjects, size: int, photos: int, cou
 
 def same_camera_shapes(subjects: Subjects) -> list[tuple[int, int]]:
     """People in the household, and photos of each."""
-    several = np.bincount(subjects.labels).min() > 2
-    return [(1, 5), (2, 5), (5, 5), *[(5, 1)] * int(several), *[(50, 5)] * int(subjects.labels.max() > 75)]
+    sizes = np.bincount(subjects.labels)
+    large = [(50, 5)] if len(sizes) > 75 else [(15, 5)] if len(sizes) > 30 else []
+    return [(1, 5), (2, 5), (5, 5), *large, *([(5, 1)] if sizes.min() > 2 else [])]
 
 
 def same_camera(bench: Bench, enroller: Enroller | None = None, count: int = HOUSEHOLDS) -> Iterator[Table]:

@@ -37,6 +37,12 @@ def open_stream(address: str) -> cv2.VideoCapture:
     return cv2.VideoCapture(address, cv2.CAP_FFMPEG, [*limits, cv2.CAP_PROP_N_THREADS, 1])
 
 
+def _position_s(capture: cv2.VideoCapture) -> float:
+    """A bare H.264 file, as a Pi's camera records it, has no timestamps."""
+    counted_s = (capture.get(cv2.CAP_PROP_POS_FRAMES) - 1) / max(capture.get(cv2.CAP_PROP_FPS), 1)
+    return capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 or counted_s
+
+
 def frames_of(capture: cv2.VideoCapture, live: bool) -> Generator[Frame, None, None]:
     """Frames until the capture ends or stalls. It is released here, because another thread must not do that."""
     due_s = -1.0
@@ -45,7 +51,7 @@ def frames_of(capture: cv2.VideoCapture, live: bool) -> Generator[Frame, None, N
             asked_s = time.monotonic()
             if not capture.grab():
                 return
-            now_s = time.monotonic() if live else capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            now_s = time.monotonic() if live else _position_s(capture)
             if live and now_s - asked_s > 0.9 * TIMEOUT_S:  # a read that timed out reports success, with an old frame
                 raise UserError("the stream stalled")
             if now_s >= due_s - FRAME_GAP_S / 3 and (image := capture.retrieve()[1]) is not None:

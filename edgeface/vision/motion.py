@@ -14,7 +14,7 @@ LEAST_CHANGE = 7  # grey levels of a cell; less in a dim scene, more in a noisy 
 SWEEP_S = 10  # the whole frame is searched this often even if nothing moves
 SEARCHED_PX_PER_S = 900_000  # the pause after a search grows with its area...
 PAUSE_S = (0.15, 0.8)  # ...between these limits
-QUICK_PX, THOROUGH_S = 48, 1.5  # smaller faces than this, which tell little, are sought only this often
+QUICK_PX, THOROUGH_S = 48, 1.5  # smaller faces, and those in front of a known body, are sought only this often
 CHECK_S = 0.19  # how often a still scene is compared
 
 Area = tuple[float, float, float, float]  # x, y, width and height as shares of the frame
@@ -48,17 +48,19 @@ class Gate:
         if frame.time_s < self._next_s and not sweep:
             return None
         self._shape, cells = frame.image.shape, _cells(frame.image)
+        thorough = sweep or frame.time_s >= self._thorough_s
         if sweep:
             area: Box | None = (0, 0, self._shape[1], self._shape[0])
-            self._sweep_s = frame.time_s + SWEEP_S
         else:
-            area = self._changed(cells, followed)
+            area = self._changed(cells, followed if thorough else [part for box in followed for part in _body(box)])
         if area is None:
             self._next_s = frame.time_s + CHECK_S
             return None
-        pause_s = area[2] * area[3] / SEARCHED_PX_PER_S * (3 if followed else 1)
-        self._searched, self._next_s = cells, frame.time_s + min(max(pause_s, PAUSE_S[0]), PAUSE_S[1])
-        if sweep or frame.time_s >= self._thorough_s:
+        pause_s = max(area[2] * area[3] / SEARCHED_PX_PER_S, PAUSE_S[0]) * (3 if followed else 1)
+        self._searched, self._next_s = cells, frame.time_s + min(pause_s, PAUSE_S[1])
+        if thorough and area[2:] == self._shape[1::-1]:
+            self._sweep_s = frame.time_s + SWEEP_S
+        if thorough:
             self._thorough_s = frame.time_s + THOROUGH_S * (2 if followed else 1)
             return Search(area, self._smallest_px)
         return Search(area, max(self._smallest_px, QUICK_PX * max(len(frame.image) / 540, 1)))
@@ -81,6 +83,15 @@ class Gate:
         left, top = max(round(x - margin), 0), max(round(y - margin), 0)
         right, bottom = min(round(x + width + margin), self._shape[1]), min(round(y + height + margin), self._shape[0])
         return left, top, right - left, bottom - top
+
+
+def _body(face: Box) -> list[Box]:
+    """The head, and the trunk with its arms: they move all the time, and seldom bring a new face."""
+    x, y, width, height = face
+    return [
+        (x - width // 2, y - height // 2, 2 * width, 2 * height),
+        (x - 2 * width, y + height, 5 * width, 6 * height),
+    ]
 
 
 def _cells(image: Array) -> Array:

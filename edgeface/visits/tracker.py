@@ -33,6 +33,7 @@ class Track:
     looks: int = 1  # those that surely showed a face, less the others
     in_view: bool = True
     velocity: Array = field(default_factory=lambda: np.zeros(2))  # pixels a second
+    tried_s: float = -math.inf
     described_s: float = -math.inf
     evidence: Evidence = field(default_factory=Evidence)
     doubts: list[Sighting] = field(default_factory=list)  # the latest good views in a row, if of another face
@@ -56,7 +57,7 @@ class Track:
     def is_resting(self, time_s: float) -> bool:
         since_s = time_s - self.seen_s
         if not self.in_view:
-            return since_s > LOOK_AGAIN_S
+            return since_s > LOOK_AGAIN_S or time_s - self.tried_s < CALM_GAP_S / 2
         if self.doubts or (self.verdict is None and len(self.evidence.sightings) < 4):
             return False
         calm = math.hypot(*self.velocity) * since_s < STRIDE * self.face.box[2]
@@ -73,8 +74,11 @@ def follow(tracks: list[Track], frame: Frame, find: Finder, smallest_px: float) 
     for track in tracks:
         if track.is_resting(frame.time_s):
             continue
-        face = find.look(frame.image, track.face.points + track.velocity * min(frame.time_s - track.seen_s, 0.2))
-        if _distance(face, track.face) > 0.08 or 0.1 < face.score < STILL_A_FACE:
+        track.tried_s = frame.time_s
+        expected = track.face.points + track.velocity * min(frame.time_s - track.seen_s, 0.3)
+        face = find.look(frame.image, expected)
+        off_mark = np.abs(face.points - expected).max() > 0.2 * face.box[2]
+        if (off_mark or face.score < STILL_A_FACE) and face.score > (0 if track.in_view else 0.1):
             face = find.look(frame.image, face.points)
         others = [other.face.box for other in tracks if other is not track and other.in_view]
         shared = max((overlap(face.box, box) for box in others), default=0)

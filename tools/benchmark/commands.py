@@ -95,7 +95,7 @@ def _gallery(people: int, size: int) -> tuple[Gallery, Array]:
 def stages(shared: Path, work: Path, steps: dict[str, Step]) -> Iterator[Table]:
     model, image = Model.load(work / "model"), next(video_frames(shared / "data/videos/signers/book.mkv")).image
     points, peer = model.find(image)[0].points, (shared / "models/mobilefacenet.onnx")
-    fronts = {name: front_end(name, {"features.onnx": peer.read_bytes()}) for name in ("arcface", "gabor", "graphs")}  # type: ignore[arg-type]
+    fronts = {name: front_end(name, {"features.onnx": peer.read_bytes()}) for name in ("arcface", "gabor", "graphs")}
     (town, vector), (graphs, _) = _gallery(10_000, 128), _gallery(50, len(features_of(fronts["graphs"], image, points)))
     jobs: list[tuple[str, Step, Cell]] = [
         ("One photo: edgeface", lambda _: model.identify(image, model.find(image)), "-"),
