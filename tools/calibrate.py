@@ -27,6 +27,7 @@ Needs = dict[tuple[str, bool], float]  # by set, and by whether the templates ar
 def needs_of(bench: Bench, recipe: Recipe, households: int) -> Needs:
     """The least addition that holds every shape of household to the rate."""
     excess: dict[tuple[str, bool, int], list[Array]] = defaultdict(list)
+    cohort = None if recipe.cohort == "none" else bench.cohort
     for name, subjects in same_camera_sets(bench):
         counted = (subjects.quality >= USABLE) & ~((subjects.conditions == "5") & (name == "yaleb"))
         for size, photos in same_camera_shapes(subjects):
@@ -34,7 +35,7 @@ def needs_of(bench: Bench, recipe: Recipe, households: int) -> Needs:
                 faces, known = faces_in(subjects, split.enrolled)
                 if not len(known):
                     continue
-                trained = enrol(numbered(faces.labels), faces, recipe, bench.cohort)
+                trained = enrol(numbered(faces.labels), faces, recipe, cohort)
                 strangers = project(trained.network, subjects.features[split.strangers[counted[split.strangers]]])
                 scores, statistics = stretched(strangers @ trained.gallery.templates.T), trained.statistics
                 over = scores.max(axis=1) - statistics.expected(RATE)[scores.argmax(axis=1)]

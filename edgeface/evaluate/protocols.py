@@ -86,7 +86,7 @@ def same_camera(bench: Bench, enroller: Enroller | None = None, count: int = HOU
             if hardest.any() and (size, photos) == (5, 5):
                 rows.append(["yaleb, subset 5", shape, trials.members_named(hardest), trials.strangers_named(hardest)])
     method = (
-        f"{count} households for each row, at the default threshold, calibrated without that set. Everyone else in "
+        f"{count} households for each row, at the default threshold. Everyone else in "
         "the set is a stranger. Brackets hold counts and a 95% interval."
     )
     yield Table("Same-camera households", method, ["Set", "People x photos", "Members named", "Strangers named"], rows)

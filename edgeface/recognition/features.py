@@ -55,7 +55,7 @@ class Gabor:
     """
 
     framing = Framing(72, 72, 18, 30, 76)
-    FREQUENCIES, CELLS, PHASE_PX, PHASE_WEIGHT = 4, 12, 48, 0.25
+    FREQUENCIES, CELLS, PHASE_PX, PHASE_WEIGHT = 4, 12, 48, 0.12
 
     def __init__(self) -> None:
         self._bank = FilterBank(self.framing.width, self.FREQUENCIES, np.pi)

@@ -4,7 +4,7 @@ import click
 
 from edgeface.evaluate.report import show
 from edgeface.recognition.model import Model
-from tools.benchmark import baseline, clips, commands, video
+from tools.benchmark import baseline, clips, commands, page, stages, video
 from tools.networks.label import FOLDER
 
 PARTS = ("replay", "live", "cameras", "latency", "stages", "commands", "page")
@@ -23,9 +23,9 @@ def main(shared: Path, only: tuple[str, ...], work: Path) -> None:
         video.live(scenes, work, steps),
         video.eight_cameras(scenes["busy"], work),
         video.latency(work),
-        commands.stages(shared, work, steps),
+        stages.stages(shared, work, steps),
         commands.commands(shared / "data", work),
-        commands.page(work),
+        page.page(work),
     ]
     for name, tables in zip(PARTS, parts, strict=True):
         for table in tables if name in (only or PARTS) else ():

@@ -1,31 +1,18 @@
-"""Wall time of each command and of the page, on small and large inputs; and the work in each stage."""
+"""Wall time and memory of each command, on small and large inputs."""
 
-import json
-import math
 import os
 import shutil
 import subprocess
 import time
-import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
-import onnx
 
 from edgeface.evaluate.tables import Cell, Table
-from edgeface.recognition.features import features_of, unit
-from edgeface.recognition.gallery import Gallery, Person
-from edgeface.recognition.model import Model, front_end
-from edgeface.store.history import History
 from edgeface.vision import photos
-from edgeface.vision.align import Array
-from edgeface.vision.frames import video_frames
-from edgeface.vision.network import SHIPPED
 from tools import rig
-from tools.benchmark.baseline import Step
-from tools.benchmark.video import cpu_ms
 
 
 def _timed(title: str, *arguments: object) -> list[Cell]:
@@ -66,123 +53,3 @@ def commands(data: Path, work: Path) -> Iterator[Table]:
         _timed("evaluate: the Yale tables", "evaluate", "--yale", data / "yale", "--only", "yale"),
     ]
     yield Table("Commands", f"With start-up, on {os.cpu_count()} cores.", ["Command", "Seconds", "Peak MB"], rows)
-
-
-def multiply_adds(file: Path, shape: tuple[int, ...]) -> float:
-    """In millions, of the convolutions and matrix products."""
-    model = onnx.load(file)
-    for dimension, size in zip(model.graph.input[0].type.tensor_type.shape.dim, shape, strict=True):
-        dimension.dim_value = size
-    del model.graph.value_info[:]
-    graph = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
-    shapes = {
-        v.name: [d.dim_value or 1 for d in v.type.tensor_type.shape.dim] for v in (*graph.value_info, *graph.output)
-    }
-    shapes |= {tensor.name: list(tensor.dims) for tensor in graph.initializer}
-    convolutions = [
-        math.prod(shapes[n.output[0]]) * math.prod(shapes[n.input[1]][1:]) for n in graph.node if n.op_type == "Conv"
-    ]
-    products = [shape[0] * math.prod(shapes[n.input[1]]) for n in graph.node if n.op_type in ("Gemm", "MatMul")]
-    return sum(convolutions + products) / 1e6
-
-
-def _gallery(people: int, size: int) -> tuple[Gallery, Array]:
-    templates = unit(np.random.default_rng(0).standard_normal((people, size), np.float32))
-    everyone = [Person(str(number), "") for number in range(people)]
-    return Gallery(everyone, templates, np.arange(people), np.ones(people), templates[:0], 0.1), templates[0]
-
-
-def stages(shared: Path, work: Path, steps: dict[str, Step]) -> Iterator[Table]:
-    model, image = Model.load(work / "model"), next(video_frames(shared / "data/videos/signers/book.mkv")).image
-    points, peer = model.find(image)[0].points, (shared / "models/mobilefacenet.onnx")
-    fronts = {name: front_end(name, {"features.onnx": peer.read_bytes()}) for name in ("arcface", "gabor", "graphs")}
-    (town, vector), (graphs, _) = _gallery(10_000, 128), _gallery(50, len(features_of(fronts["graphs"], image, points)))
-    jobs: list[tuple[str, Step, Cell]] = [
-        ("One photo: edgeface", lambda _: model.identify(image, model.find(image)), "-"),
-        ("One photo: YuNet in OpenCV, MobileFaceNet", steps["OpenCV"], "-"),
-        (
-            "One photo: YuNet in onnxruntime, MobileFaceNet",
-            steps["onnxruntime"],
-            multiply_adds(shared / "models/yunet_s_dynamic.onnx", (1, 3, 480, 640))
-            + multiply_adds(peer, (1, 3, 112, 112)),
-        ),
-        (
-            "Detector, a pass at 640x480",
-            model.find.detect.once,
-            multiply_adds(SHIPPED / "detector.onnx", (1, 3, 480, 640)),
-        ),
-        (
-            "Landmarks",
-            lambda _: model.find.look(image, points),
-            multiply_adds(SHIPPED / "landmarks.onnx", (1, 1, 48, 48)),
-        ),
-        (
-            "Learned features, with the mirror",
-            lambda _: features_of(model.front, image, points),
-            multiply_adds(SHIPPED / "features.onnx", (2, 2, 64, 64)),
-        ),
-        (
-            "MobileFaceNet",
-            lambda _: features_of(fronts["arcface"], image, points),
-            multiply_adds(peer, (1, 3, 112, 112)),
-        ),
-        ("Gabor features", lambda _: features_of(fronts["gabor"], image, points), "-"),
-        ("EBGM, with 50 gallery graphs", lambda _: graphs.match(features_of(fronts["graphs"], image, points)), "-"),
-        (
-            "Projection",
-            lambda _: model.projection and model.projection(vector[None]),
-            multiply_adds(work / "model/projection.onnx", (1, 128)),
-        ),
-        ("Matching, 10,000 people", lambda _: town.match(vector), town.templates.size / 1e6),
-    ]
-    rows: list[list[Cell]] = [[title, cpu_ms(lambda job=job: job(image), 40), count] for title, job, count in jobs]  # type: ignore[misc]
-    yield Table(
-        "Stages",
-        "A 640x480 frame with one face; nothing is skipped.",
-        ["Stage", "CPU ms", "Million multiply-adds"],
-        rows,
-    )
-
-
-def _fill(state: Path, visits: int) -> None:
-    """One visit every 20 s; a quarter are of one stranger."""
-    likeness = np.zeros(128, np.float16).tobytes()
-    columns = "number, id, started, duration, camera, outcome, person, name, lookalikes"
-    kinds = [("stranger", None, None, "v0"), *(("identified", name, name, None) for name in "ace")]
-    rows = [(n, f"v{n}", time.time() - 20 * n, 2, "c0", *kinds[n % 4]) for n in range(visits)]
-    with History(state, 30, 1e4).database.transaction() as connection:
-        connection.executemany(f"INSERT INTO visits ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-        connection.executemany(
-            "INSERT INTO portraits VALUES (?, ?, zeroblob(40), zeroblob(8000))", [(n, likeness) for n in range(visits)]
-        )
-
-
-def page(work: Path) -> Iterator[Table]:
-    shutil.rmtree(state := work / "page", ignore_errors=True)
-    _fill(state, 100_000)
-    settings, rows = "history.megabytes = 10000", []
-    with (
-        rig.Puppet() as camera,
-        rig.Node(state, settings, "--source", f"{camera.url}/stream", "--model", work / "model") as node,
-    ):
-        browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor())
-        browser.open(
-            f"{node.url}/api/login", json.dumps({"password": (state / "first-password").read_text().strip()}).encode()
-        )
-        queries = [
-            "",
-            "?outcome=stranger",
-            "?person=a",
-            "?person=a&outcome=unclear",
-            f"?before={time.time() - 1e6:.0f}",
-            "/v99999/picture",
-        ]
-        for path in ["/", "/api/status", "/api/people", *(f"/api/visits{query}" for query in queries)]:
-            times = []
-            for _ in range(10):
-                started_s = time.monotonic()
-                browser.open(node.url + path).read()
-                times.append(1000 * (time.monotonic() - started_s))
-            rows.append([path.rstrip("0123456789"), max(times)])
-    shutil.rmtree(state)
-    yield Table("The page", "With 100,000 visits.", ["Request", "Slowest of 10, ms"], rows)  # type: ignore[arg-type]
