@@ -103,7 +103,8 @@ class Watcher:
                 if track := lost_near(self.tracks, face):
                     track.move(face, frame.time_s)
                 elif face.score >= SURELY_A_FACE:
-                    self.tracks.append(Track(next(self._ids), face, frame.time_s, frame.time_s))
+                    looks = FEWEST_LOOKS if frame.still else 1
+                    self.tracks.append(Track(next(self._ids), face, frame.time_s, frame.time_s, looks))
 
     def _is_scenery(self, face: Face, frame: Frame) -> bool:
         return self._gate.ignores(face.box) or self._background.holds(face, frame.time_s)
@@ -125,9 +126,8 @@ class Watcher:
             sighting = Sighting(frame.time_s, quality, *self._model.describe_twice(frame.image, track.face.points))
             if self._is_another(track, sighting):
                 track.doubts += [sighting] if quality >= GOOD else []
-                return (
-                    self._split(track, frame) if len(track.doubts) >= (1 if frame.still else DOUBTS_TO_SPLIT) else None
-                )
+                enough = 1 if frame.still else DOUBTS_TO_SPLIT
+                return self._split(track, frame) if len(track.doubts) >= enough else None
             track.doubts = []
             track.evidence.add(sighting)
         if better:
@@ -154,7 +154,7 @@ class Watcher:
         face, doubts = track.face, track.doubts
         track.lose()
         track.doubts, track.seen_s = [], doubts[0].time_s
-        newcomer = Track(next(self._ids), face, doubts[0].time_s, frame.time_s, len(doubts), evidence=Evidence(doubts))
+        newcomer = Track(next(self._ids), face, doubts[0].time_s, frame.time_s, FEWEST_LOOKS, evidence=Evidence(doubts))
         image, matrix = portrait(frame.image, face.box)
         newcomer.portrait = Portrait(image, transform(face.points, matrix), doubts[-1].quality)
         self.tracks.append(newcomer)
