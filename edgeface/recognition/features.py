@@ -1,5 +1,6 @@
 """Front ends: each turns an aligned crop into a vector."""
 
+import math
 from typing import Protocol
 
 import cv2
@@ -74,8 +75,11 @@ class Gabor:
 
 def planes(grey: Array) -> Array:
     """The network's input: the crop, and its contrast against the local light, which shows what is in shadow."""
-    light = cv2.blur(pixels := grey.astype(np.float32), (7, 7))
-    return np.stack([standardise(grey), 7 * (pixels - light) / (light + 4)])
+    middle = np.sort(grey[12:56:2, 14:50:2], axis=None)
+    shade, shine = (int(middle[round(share * len(middle))]) + 1 for share in (0.3, 0.98))
+    gamma = min(max(math.log(0.6) / math.log(min(shade / shine, 0.95)), 0.3), 1)  # lifts deep shade to 0.6 of the light
+    light = cv2.blur(pixels := cv2.pow(grey.astype(np.float32), gamma) * shine ** (1 - gamma), (7, 7))
+    return np.stack([standardise(pixels), 7 * (pixels - light) / (light + 4)])
 
 
 class Learned:

@@ -97,6 +97,12 @@ def _settle(household: Household) -> None:
             del household.shots[person]
 
 
+def _is_subject(faces: list[Found]) -> Array:
+    """True for the largest face, if it alone is in the middle of the photo."""
+    aimed_at = faces[0].off_centre < 0.12 and all(face.off_centre > 0.25 for face in faces[1:])
+    return np.array([aimed_at] + [False] * (len(faces) - 1))
+
+
 def _choose_faces(shots: list[Shot]) -> None:
     """In a group photo the owner is the face that the other photos agree with; with no others, a dominant one."""
     alone = [shot.faces[0] for shot in shots if len(shot.faces) == 1]
@@ -110,6 +116,7 @@ def _choose_faces(shots: list[Shot]) -> None:
                 support = views @ unit(likeness_of(alone).mean(axis=0))
             else:
                 support = np.mean([(views @ likeness_of(other.faces).T).max(axis=1) for other in others], axis=0)
+            support += CLEAR_LEAD * _is_subject(shot.faces)
             second, best = np.sort(support)[-2:]
             if best > UNLIKE and best - second > CLEAR_LEAD:
                 shot.face = shot.faces[support.argmax()]
