@@ -157,3 +157,25 @@ def test_a_visit_is_explained_and_a_match_can_be_rejected(page, start, camera, h
     until(lambda: node.output.count("using the model") == 2)
     assert len(list(node.state.glob("people/_strangers/*.jpg"))) == 1
     assert pass_by(camera, heard, "Mei")["event"] == "stranger"
+
+
+def test_a_person_is_added_renamed_and_loses_a_photo(page, start, heard):
+    enter(page, node := start(trained=False))
+    page.get_by_role("link", name="People").click()
+    page.get_by_role("button", name="Add a person").click()
+    page.get_by_label("Name", exact=True).fill("Ann")
+    with page.expect_file_chooser() as chooser:
+        page.get_by_label("Photos").click()
+    chooser.value.set_files(sorted(SAMPLE.glob("people/Zoe/[12].jpg")))
+    page.get_by_role("button", name="Add", exact=True).click()
+    page.get_by_role("button", name="2 photos").click()
+    page.locator("dialog input[name=name]").fill("Annie")
+    page.get_by_role("button", name="Rename").click()
+    until(lambda: heard.latest("person/ann").get("name") == "Annie")
+    expect(page.get_by_text("Learning…")).to_be_hidden()
+    page.reload()
+    page.get_by_role("button", name="Annie").click()
+    page.get_by_role("button", name=re.compile("^Delete Annie")).first.click()
+    page.get_by_role("button", name="Delete", exact=True).click()
+    expect(page.get_by_role("button", name="1 photo")).to_be_visible()
+    assert len(list(node.state.glob("people/Annie/*.jpg"))) == 1

@@ -14,7 +14,8 @@ KEPT = 16
 SAME_FACE = {False: (0.3, 0.42), True: (0.45, 0.68)}
 STRANGER_AFTER_S = 1.0  # of good views, if the face is plainly nobody's...
 DOUBTFUL_AFTER_S = 3.0  # ...and if it is close to somebody's
-SECOND_THOUGHTS = 0.5  # the extra margin, in spreads, that names someone already called a stranger
+MANY_LOOKS = 0.3  # the extra margin, in spreads, that pays for deciding again with each view
+SECOND_THOUGHTS = 0.5  # and that names someone already called a stranger
 
 
 class Sighting(NamedTuple):
@@ -79,8 +80,8 @@ class Evidence:
             return None, Match()
         match, views = gallery.match(self.mean), len(self.sightings)
         needed = SECOND_THOUGHTS * called_stranger + max(GOOD - self.quality, 0) * 2
-        if not last_word:
-            needed += {1: np.inf, 2: 1.0}.get(views, 0.0)
+        if views > 1 or not last_word:  # a lone picture is judged as a photo
+            needed += {1: np.inf, 2: 1.0}.get(views, MANY_LOOKS * (2 if views < 5 else 1))
         if match.person and match.margin >= needed and self._most_show(match.person, gallery):
             return "identified", match
         good = sum(sighting.quality >= GOOD for sighting in self.sightings)

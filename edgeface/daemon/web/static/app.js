@@ -68,7 +68,7 @@ $("#account").onclick = () => {
   );
 };
 
-$("dialog").onclick = (event) => event.target === $("dialog") && closeSheet();
+$("dialog").addEventListener("click", (event) => event.target === $("dialog") && closeSheet());
 addEventListener("hashchange", () => session.token && show());
 addEventListener("loggedout", () => enter(null));
 addEventListener("changed", () => Promise.all([view.reload?.(), poll()]));
