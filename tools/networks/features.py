@@ -73,7 +73,7 @@ def loss_of(output: Tensor, target: Tensor) -> Tensor:
 
 
 @click.command()
-@click.option("--steps", default=29_000)
+@click.option("--steps", default=24_000)
 @click.argument("work", type=FOLDER)
 @click.argument("output", type=Path)
 def main(steps: int, work: Path, output: Path) -> None:
