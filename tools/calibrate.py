@@ -48,11 +48,11 @@ def needs_of(bench: Bench, recipe: Recipe, households: int) -> Needs:
 
 
 def rule_without(needs: Needs, left_out: str) -> list[float]:
-    """The worst set's need, and for sets unseen a margin of half the deviation between sets."""
+    """The worst set's need, and for sets unseen a margin of the deviation between sets."""
     kinds = [
         [need for (name, is_lone), need in needs.items() if name != left_out and is_lone == lone] for lone in (0, 1)
     ]
-    return [round(float(max(kind) + np.std(kind) / 2), 4) for kind in (kinds[0] or kinds[1], kinds[1])]
+    return [round(float(max(kind) + np.std(kind)), 4) for kind in (kinds[0] or kinds[1], kinds[1])]
 
 
 @click.command()
