@@ -30,7 +30,7 @@ class Finder:
             points += (x, y)
             if is_new(box_of(points)) and (first := self.look(image, points)).score > 0.03:
                 face = self.look(image, first.points, both_ways=True)
-                if _together(score, face.score) > CONFIRMED and is_new(face.box):
+                if min(face.score, _together(score, face.score)) > CONFIRMED and is_new(face.box):
                     faces.append(face)
         return sorted(faces, key=lambda face: -face.box[2])
 
