@@ -1,9 +1,12 @@
 """A loaded model: everything between an image and a name."""
 
 import io
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import msgspec
 import numpy as np
@@ -20,41 +23,38 @@ from edgeface.vision.landmarks import Face
 from edgeface.vision.network import SHIPPED, Network
 from edgeface.vision.quality import quality_of
 
-_FRONT_END_FILES = {"learned": disk.FEATURES, "arcface": disk.FEATURES, "graphs": disk.BUNCH}
+T = TypeVar("T")
+# By name: each front end, and the files that it is made from
+_FRONT_ENDS: dict[FrontEndName, tuple[Callable[..., FrontEnd], list[str]]] = {
+    "pixels": (Pixels, []),
+    "gabor": (Gabor, []),
+    "learned": (Learned, [disk.FEATURES]),
+    "arcface": (ArcFace, [disk.FEATURES]),
+    "graphs": (Graphs, [disk.BUNCH]),
+}
+_IN_USE = WeakValueDictionary[object, Any]()
 
 
 def networks(features: FrontEndName, own: Files | None = None) -> Files:
     """The files that a front end and the finder need: the user's `own`, or else the shipped ones."""
-    names = filter(None, [disk.DETECTOR, disk.LANDMARKS, _FRONT_END_FILES.get(features)])
+    names = [disk.DETECTOR, disk.LANDMARKS, *_FRONT_ENDS[features][1]]
     return {name: (own or {}).get(name) or (SHIPPED / name).read_bytes() for name in names}
 
 
-# A retrained model nearly always has the networks of the last one; these caches keep a single copy of them.
-_finder = lru_cache(maxsize=1)(Finder)
-
-
-@lru_cache(maxsize=2)
-def _front_end(name: FrontEndName, content: bytes) -> FrontEnd:
-    match name:
-        case "pixels":
-            return Pixels()
-        case "gabor":
-            return Gabor()
-        case "learned":
-            return Learned(content)
-        case "arcface":
-            return ArcFace(content)
-        case "graphs":
-            return Graphs(content)
+def _shared(make: Callable[..., T], *contents: bytes) -> T:
+    """A retrained model nearly always has the networks of the last one, and then uses the same copy of them."""
+    key = (make, *map(disk.checksum, contents))
+    return _IN_USE.get(key) or _IN_USE.setdefault(key, make(*contents))
 
 
 def finder(files: Files | None = None) -> Finder:
     files = files or networks("pixels")
-    return _finder(files[disk.DETECTOR], files[disk.LANDMARKS])
+    return _shared(Finder, files[disk.DETECTOR], files[disk.LANDMARKS])
 
 
 def front_end(name: FrontEndName, files: Files | None = None) -> FrontEnd:
-    return _front_end(name, networks(name, files).get(_FRONT_END_FILES.get(name, ""), b""))
+    make, needs = _FRONT_ENDS[name]
+    return _shared(make, *(networks(name, files)[file] for file in needs))
 
 
 def project(projection: Network | None, features: Array) -> Array:
@@ -99,11 +99,14 @@ class Model:
         vector: Array = project(self.projection, features_of(self.front, image, points)[None])[0]
         return vector
 
+    @cached_property
+    def _learned(self) -> FrontEnd:
+        return self.front if self.recipe.features == "learned" else front_end("learned")
+
     def describe_twice(self, image: Array, points: Array) -> tuple[Array, Array]:
         """Also as learned features, which tell one face from the next whatever the method, and outlive a retraining."""
-        learned = self.front if self.recipe.features == "learned" else front_end("learned")
-        likeness = features_of(learned, image, points)
-        features = likeness if learned is self.front else features_of(self.front, image, points)
+        likeness = features_of(self._learned, image, points)
+        features = likeness if self._learned is self.front else features_of(self.front, image, points)
         return project(self.projection, features[None])[0], likeness
 
     def identify(self, image: Array, faces: list[Face]) -> list[Match]:

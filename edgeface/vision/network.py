@@ -24,6 +24,8 @@ class Network:
             self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise UserError(f"onnxruntime cannot load the network; give a valid ONNX file ({error})") from error
+        self._session.disable_fallback()
+        self._session._model_bytes = None  # kept only for that fallback
         first = self._session.get_inputs()[0]
         self._input = first.name
         self.input_shape: list[int | str | None] = first.shape

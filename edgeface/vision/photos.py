@@ -3,6 +3,7 @@
 import contextlib
 import warnings
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -37,11 +38,6 @@ _HEIC_BRANDS = {b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypmif1", b"ftypmsf1"}
 
 Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit refuses 200 MP phone photos; ours is checked in `opened`
 warnings.filterwarnings("ignore", module="PIL")  # odd metadata is no concern of the user's
-with contextlib.suppress(ImportError):
-    import pillow_heif
-
-    pillow_heif.register_heif_opener()
-    _FORMATS.append("HEIF")
 
 
 class NotAnImageError(UserError):
@@ -58,6 +54,17 @@ class Photo(NamedTuple):
         return x, y, width, height
 
 
+@cache
+def _heif() -> list[str]:
+    """Its format, if the extra is installed. Its libraries take 4 MB, so they wait for the first such file."""
+    try:
+        import pillow_heif
+    except ImportError:
+        return []
+    pillow_heif.register_heif_opener()
+    return ["HEIF"]
+
+
 @contextlib.contextmanager
 def opened(source: Path | BinaryIO) -> Iterator[Image.Image]:
     """The image with only its header read. Whatever goes wrong inside becomes a UserError with the cause."""
@@ -67,14 +74,15 @@ def opened(source: Path | BinaryIO) -> Iterator[Image.Image]:
         raise UserError(f"cannot be read: {error.strerror}") from error
     with file:
         start = file.read(12)
+        formats = _FORMATS + (_heif() if start[4:8] == b"ftyp" else [])
         try:
-            image = Image.open(file, formats=_FORMATS)
+            image = Image.open(file, formats=formats)
             if image.width * image.height > MOST_PIXELS:
                 megapixels = image.width * image.height // 10**6
                 raise UserError(f"too large: {megapixels} MP, and the limit is {MOST_PIXELS // 10**6} MP; shrink it")
             yield image
         except UnidentifiedImageError as error:
-            if start[4:] in _HEIC_BRANDS and "HEIF" not in _FORMATS:
+            if start[4:] in _HEIC_BRANDS and not _heif():
                 raise UserError('HEIC needs the heic extra: pip install ".[heic]", or save it as JPEG') from error
             raise NotAnImageError("damaged, or not a photo; save it again as JPEG or PNG") from error
         except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:  # each decoder has its own
