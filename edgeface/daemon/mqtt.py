@@ -181,11 +181,11 @@ class Link:
         for pattern, handler in self._handlers.items():
             client.message_callback_add(pattern, lambda _c, _u, message, handler=handler: handler(message))  # type: ignore[misc]
         connection.open()
-        client.subscribe([(pattern, 0) for pattern in self._handlers])
         with self._lock:
             self._retained.pop(status, None)
             self._retained[status] = b"online"  # last, so that nobody acts on stale state
             self._unsent, self.connected, self.problem = list(self._retained.items()), True, ""
+        client.subscribe([(pattern, 0) for pattern in self._handlers])  # only now are the handlers' answers sent
 
     def _serve(self, connection: Connection) -> None:
         while True:
