@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import hypothesis
+import pillow_heif
 import pytest
 
 from edgeface.demo.stage import SAMPLE
@@ -12,6 +13,8 @@ from edgeface.recognition.manifest import Recipe
 from edgeface.recognition.model import Model
 from edgeface.train.pipeline import train
 from tools import rig
+
+pillow_heif.register_heif_opener()  # so that tests can write HEIC
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis.settings.load_profile("seeded")

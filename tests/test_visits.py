@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
-from edgeface.demo.stage import Pose, draw
+from edgeface.demo.stage import Pose, draw, scene
 from edgeface.recognition.features import unit
 from edgeface.recognition.model import Model
-from edgeface.vision.frames import Frame
+from edgeface.vision.frames import Frame, video_frames
 from edgeface.visits.evidence import Evidence, Sighting
 from edgeface.visits.watcher import Watcher
 
@@ -133,6 +133,22 @@ def test_an_empty_noisy_room_causes_no_matching_and_few_searches(model, monkeypa
     noisy = still(30, spoil=lambda image: cv2.convertScaleAbs(image + random.normal(0, 6, image.shape)))
     assert watch(model, noisy) == []
     assert 1 <= len(searches) <= 4
+
+
+@pytest.mark.parametrize("rate", [10, 25])
+def test_skipping_unwanted_frames_changes_no_event(model, tmp_path, rate):
+    writer = cv2.VideoWriter(clip := tmp_path / "scene.mp4", cv2.VideoWriter.fourcc(*"mp4v"), rate, (640, 480))
+    for image in scene():
+        writer.write(image)
+    writer.release()
+    eager, lazy, times = Watcher(model, "node", "front"), Watcher(model, "node", "front"), []
+    frames = list(video_frames(clip))
+    fewer = (times.append(frame.time_s) or frame for frame in video_frames(clip, lazy.wants))
+    events = [
+        [notice.event for notice in watcher.play(some)][:-1] for watcher, some in [(eager, frames), (lazy, fewer)]
+    ]
+    assert events[0] == events[1] != []
+    assert len(times) < 0.9 * len(frames)
 
 
 def test_ignored_areas_and_small_faces_make_no_visits(model):

@@ -18,10 +18,11 @@ def replay(model: Path, video: Path, as_json: bool, annotate: Path | None) -> No
 
     from edgeface.errors import UserError
     from edgeface.recognition.model import Model
-    from edgeface.vision.frames import video_frames
+    from edgeface.vision.frames import always, video_frames
     from edgeface.visits.watcher import Watcher
 
-    watcher, frames = Watcher(Model.load(model), "replay", "video"), video_frames(video)
+    watcher = Watcher(Model.load(model), "replay", "video")
+    frames = video_frames(video, always if annotate else watcher.wants)
     if annotate:
         from edgeface.cli.annotate import annotated
 

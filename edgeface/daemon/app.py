@@ -69,18 +69,18 @@ class Daemon:
         self._arrived, self._pause_file = threading.Event(), config.state / f"paused-{config.node}"
         self.paused = self._pause_file.exists()
         self._was_paused: bool | None = None
-        self.watchers = {Camera(settings, self._arrived): self._watcher(settings) for settings in config.camera}
+        self.watchers = dict(map(self._watched, config.camera))
         self.publisher = Publisher(config, self.outbox, list(self.watchers), self.pause) if config.mqtt.url else None
         self._presence = Presence(*self.outbox.unfinished(), time.time())
         self.roster = Roster(self._presence, self._last_seen(), self.publisher)
         self._sinks: list[Callable[[Notice], None]] = [self.publisher or print_event, self.roster, self.recorder]
         self._noted_alive_s = 0.0
 
-    def _watcher(self, camera: CameraSettings) -> Watcher:
+    def _watched(self, camera: CameraSettings) -> tuple[Camera, Watcher]:
         def to_epoch(time_s: float) -> float:  # asked anew each time: a Pi sets its clock after it has started
             return time.time() - time.monotonic() + time_s
 
-        return Watcher(
+        watcher = Watcher(
             self.model,
             self.config.node,
             camera.name,
@@ -89,6 +89,7 @@ class Daemon:
             run=os.urandom(8).hex(),
             to_epoch=to_epoch,
         )
+        return Camera(camera, self._arrived, watcher.wants), watcher
 
     def _last_seen(self) -> dict[str, tuple[str, float]]:
         try:

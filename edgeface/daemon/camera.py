@@ -11,7 +11,7 @@ import numpy as np
 from edgeface import config
 from edgeface.daemon.sources import Source
 from edgeface.errors import UserError
-from edgeface.vision.frames import Frame, glance
+from edgeface.vision.frames import Frame, Wanted, always, glance
 
 Health = Literal["starting", "ok", "offline", "frozen", "dark", "resized", "paused"]
 SILENT_S, FROZEN_S, DARK_S, RESIZED_S, RETRY_S = 8, 12, 3, 5, 2
@@ -23,8 +23,8 @@ def upright(frame: Frame, settings: config.Camera) -> Frame:
 
 
 class Camera:
-    def __init__(self, settings: config.Camera, arrived: threading.Event) -> None:
-        self.settings, self.source = settings, Source(settings)
+    def __init__(self, settings: config.Camera, arrived: threading.Event, wanted: Wanted = always) -> None:
+        self.settings, self.source = settings, Source(settings, wanted)
         self.latest: Frame | None = None  # for the live view
         self.finished = False  # a file has played to its end
         self._arrived, self._slot = arrived, deque[Frame](maxlen=1)

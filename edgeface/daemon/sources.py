@@ -21,7 +21,7 @@ import cv2
 from edgeface.config import Camera
 from edgeface.errors import UserError
 from edgeface.vision import photos
-from edgeface.vision.frames import TIMEOUT_S, Frame, frames_of, is_black, open_stream, video_frames
+from edgeface.vision.frames import TIMEOUT_S, Frame, Wanted, always, frames_of, is_black, open_stream, video_frames
 
 Frames = Generator[Frame, None, None]
 MOST_IMAGE_BYTES = 32_000_000
@@ -29,8 +29,8 @@ STILL_PX = 1280
 
 
 class Source:
-    def __init__(self, settings: Camera) -> None:
-        self._settings = settings
+    def __init__(self, settings: Camera, wanted: Wanted = always) -> None:
+        self._settings, self._wanted = settings, wanted
         self._child: subprocess.Popen[bytes] | None = None
         self._images: queue.Queue[bytes] = queue.Queue(4)
         self.sparse = settings.kind == "mqtt"  # its frames are lone pictures, seconds apart
@@ -72,10 +72,11 @@ class Source:
     def _usb(self, _: threading.Event) -> Frames:
         address = self._settings.address
         capture = cv2.VideoCapture(int(address) if address.isdecimal() else address)
-        return _live(capture, "cannot open it; is it plugged in, free, and is this user in the video group?")
+        return self._live(capture, "cannot open it; is it plugged in, free, and is this user in the video group?")
 
     def _stream(self, _: threading.Event) -> Frames:
-        return _live(open_stream(self._settings.address), "cannot open it; check the address, path, login and network")
+        capture = open_stream(self._settings.address)
+        return self._live(capture, "cannot open it; check the address, path, login and network")
 
     def _command(self, _: threading.Event) -> Frames:
         assert self._settings.command is not None
@@ -88,7 +89,7 @@ class Source:
         with child:
             assert child.stdout is not None
             try:
-                yield from frames_of(open_stream(f"pipe:{child.stdout.fileno()}"), live=True)
+                yield from frames_of(open_stream(f"pipe:{child.stdout.fileno()}"), True, self._wanted)
             finally:
                 self.interrupt()
                 self._child = None
@@ -107,12 +108,11 @@ class Source:
             with contextlib.suppress(queue.Empty):
                 yield _still(self._images.get(timeout=0.5))
 
-
-def _live(capture: cv2.VideoCapture, problem: str) -> Frames:
-    if not capture.isOpened():
-        raise UserError(problem)
-    yield from frames_of(capture, live=True)
-    raise UserError("the stream ended")
+    def _live(self, capture: cv2.VideoCapture, problem: str) -> Frames:
+        if not capture.isOpened():
+            raise UserError(problem)
+        yield from frames_of(capture, True, self._wanted)
+        raise UserError("the stream ended")
 
 
 def _still(image: bytes) -> Frame:

@@ -1,7 +1,7 @@
 """Frames, and reading them through OpenCV."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,13 @@ class Frame(NamedTuple):
     time_s: float  # the monotonic clock live, the file's own time in a replay
     still: bool = False  # a lone picture: no next frame will add to it
     black: bool = False
+
+
+Wanted = Callable[[float], bool]  # whether a frame of this time would be looked at
+
+
+def always(_: float) -> bool:
+    return True
 
 
 def glance(image: Array) -> Array:
@@ -43,9 +50,12 @@ def _position_s(capture: cv2.VideoCapture) -> float:
     return capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 or counted_s
 
 
-def frames_of(capture: cv2.VideoCapture, live: bool) -> Generator[Frame, None, None]:
-    """Frames until the capture ends or stalls. It is released here, because another thread must not do that."""
-    due_s = -1.0
+def frames_of(capture: cv2.VideoCapture, live: bool, wanted: Wanted) -> Generator[Frame, None, None]:
+    """Frames until the capture ends or stalls. It is released here, because another thread must not do that.
+
+    Every other frame comes even if it is not `wanted`, for the camera's health and the live view.
+    """
+    due_s, skipped = -1.0, False
     try:
         while True:
             asked_s = time.monotonic()
@@ -54,22 +64,27 @@ def frames_of(capture: cv2.VideoCapture, live: bool) -> Generator[Frame, None, N
             now_s = time.monotonic() if live else _position_s(capture)
             if live and now_s - asked_s > 0.9 * TIMEOUT_S:  # a read that timed out reports success, with an old frame
                 raise UserError("the stream stalled")
-            if now_s >= due_s - FRAME_GAP_S / 3 and (image := capture.retrieve()[1]) is not None:
+            if now_s < due_s - FRAME_GAP_S / 3:
+                continue
+            next_s = max(due_s, now_s - FRAME_GAP_S / 3) + FRAME_GAP_S
+            if skipped := not (skipped or wanted(now_s)):
+                due_s = next_s
+            elif (image := capture.retrieve()[1]) is not None:
                 if not (black := is_black(image)):  # some infrared cameras light only every other frame
-                    due_s = max(due_s, now_s - FRAME_GAP_S / 3) + FRAME_GAP_S
+                    due_s = next_s
                 yield Frame(image, now_s, black=black)
     finally:
         capture.release()
 
 
-def video_frames(path: Path) -> Generator[Frame, None, None]:
+def video_frames(path: Path, wanted: Wanted = always) -> Generator[Frame, None, None]:
     """The frames of a file, stamped with its own time."""
     try:
         file = path.open("rb")
     except OSError as error:
         raise UserError(f"cannot read the video {path}: {error.strerror}; check the path") from error
     with file:  # by descriptor, since OpenCV crashes on a name that is not UTF-8 and reads "%d" or ":" in one
-        frames = frames_of(open_stream(f"/dev/fd/{file.fileno()}"), live=False)
+        frames = frames_of(open_stream(f"/dev/fd/{file.fileno()}"), False, wanted)
         if (first := next(frames, None)) is None:
             raise UserError(f"{path} is not a video that OpenCV can decode; convert it to H.264 in MP4")
         yield first

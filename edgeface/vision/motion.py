@@ -42,6 +42,9 @@ class Gate:
         """A face was lost: do not wait out a long pause before looking for it."""
         self._next_s = min(self._next_s, time_s + PAUSE_S[0])
 
+    def is_due(self, time_s: float) -> bool:
+        return time_s >= min(self._next_s, self._sweep_s)
+
     def search(self, frame: Frame, followed: Sequence[Box]) -> Search | None:
         """None while there is nothing new, apart from the faces already `followed`, or while it is too soon."""
         sweep = frame.still or frame.image.shape != self._shape or frame.time_s >= self._sweep_s

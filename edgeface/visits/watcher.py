@@ -45,6 +45,12 @@ class Watcher:
         self._gate, self._background, self._to_epoch = Gate(smallest_px, ignore), Background(), to_epoch
         self._ids = (hashlib.sha256(f"{run}/{node}/{camera}/{n}".encode()).hexdigest()[:16] for n in itertools.count())
 
+    def wants(self, time_s: float) -> bool:
+        """False if a frame of this time would change nothing. Any thread may ask."""
+        return self._gate.is_due(time_s) or any(
+            not track.is_resting(time_s) or time_s - track.seen_s > self.leave_after_s for track in list(self.tracks)
+        )
+
     def step(self, frame: Frame) -> list[Notice]:
         notices = self.tick(frame.time_s)
         if frame.black:

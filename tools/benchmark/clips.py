@@ -15,7 +15,7 @@ from edgeface.vision.align import Array
 from edgeface.vision.frames import video_frames
 from tools import rig
 
-MEMBERS = "ace"
+MEMBERS = "acd"
 FRAMES = 300
 
 

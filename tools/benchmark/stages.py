@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,14 @@ from edgeface.vision.align import Array
 from edgeface.vision.frames import video_frames
 from edgeface.vision.network import SHIPPED
 from tools.benchmark.baseline import Step
-from tools.benchmark.video import cpu_ms
+from tools.benchmark.video import side_by_side
+
+REPEATS = 10
+
+
+def _repeat(job: Step, image: Array) -> None:
+    for _ in range(REPEATS):
+        job(image)
 
 
 def multiply_adds(file: Path, shape: tuple[int, ...]) -> float:
@@ -85,7 +93,8 @@ def stages(shared: Path, work: Path, steps: dict[str, Step]) -> Iterator[Table]:
         ),
         ("Matching, 10,000 people", lambda _: town.match(vector), town.templates.size / 1e6),
     ]
-    rows: list[list[Cell]] = [[title, cpu_ms(lambda job=job: job(image), 40), count] for title, job, count in jobs]  # type: ignore[misc]
+    times = side_by_side({title: partial(_repeat, job, image) for title, job, _ in jobs}, 15)
+    rows: list[list[Cell]] = [[title, times[title] / REPEATS, count] for title, _, count in jobs]
     yield Table(
         "Stages",
         "A 640x480 frame with one face; nothing is skipped.",

@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import statistics
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
@@ -26,14 +25,16 @@ LIVE_S = 20
 COLUMNS = ["Clip", "edgeface", "OpenCV loop", "Ratio", "onnxruntime loop", "Ratio", "read() alone", "Against it"]
 
 
-def cpu_ms(job: Callable[[], object], repeats: int = 1) -> float:
-    """The median."""
-    times = []
-    for _ in range(repeats):
-        started_s = time.thread_time()
-        job()
-        times.append(1000 * (time.thread_time() - started_s))
-    return statistics.median(times)
+def cpu_ms(job: Callable[[], object]) -> float:
+    started_s = time.thread_time()
+    job()
+    return 1000 * (time.thread_time() - started_s)
+
+
+def side_by_side(jobs: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+    """The median CPU ms of each. They take turns, so that a change in the machine's speed meets them all."""
+    times = [[cpu_ms(job) for job in jobs.values()] for _ in range(rounds)]
+    return dict(zip(jobs, np.median(times, axis=0).tolist(), strict=True))
 
 
 def _loop(capture: cv2.VideoCapture, step: Step, frames: int) -> None:
@@ -51,7 +52,8 @@ def _row(name: str, ours: float, theirs: dict[str, float]) -> list[Cell]:
 
 
 def _arrivals(model: Model, clip: Path) -> list[str]:
-    events = [notice.event for notice in Watcher(model, "bench", "clip").play(video_frames(clip))]
+    watcher = Watcher(model, "bench", "clip")
+    events = [notice.event for notice in watcher.play(video_frames(clip, watcher.wants))]
     return [event.name or event.event for event in events if event.event != "left"]
 
 
@@ -61,12 +63,12 @@ def replay(clips: dict[str, Path], model: Model, steps: dict[str, Step]) -> Iter
     for name, clip in clips.items():
         arrivals, frames = _arrivals(model, clip), int(open_stream(str(clip)).get(cv2.CAP_PROP_FRAME_COUNT))
         wanted = {"busy": expected, "1080p": expected, "crowd": ["stranger"] * 36}.get(name, [])
-        theirs = {
-            kind: cpu_ms(partial(_play, clip, step, frames), 5 if step is id else 1) / frames
-            for kind, step in steps.items()
+        jobs: dict[str, Callable[[], object]] = {
+            kind: partial(_play, clip, step, frames) for kind, step in steps.items()
         }
-        ours = cpu_ms(partial(_arrivals, model, clip), 5) / frames
-        rows.append([*_row(name, ours, theirs), "right" if arrivals == wanted else " ".join(arrivals)])
+        totals = side_by_side(jobs | {"ours": partial(_arrivals, model, clip)}, 5 if name in ("busy", "idle") else 1)
+        times = {kind: total / frames for kind, total in totals.items()}
+        rows.append([*_row(name, times["ours"], times), "right" if arrivals == wanted else " ".join(arrivals)])
     yield Table("Replay", "CPU ms a frame, with decoding and without start-up.", [*COLUMNS, "Events"], rows)
 
 

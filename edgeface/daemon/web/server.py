@@ -6,7 +6,7 @@ import socket
 import ssl
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from aiohttp import web
@@ -57,12 +57,12 @@ class Server:
         if self._login.first_password_file.exists():
             log.info("its first password is in %s", self._login.first_password_file)
         sys.setswitchinterval(0.0005)  # the vision loop asks for the interpreter back dozens of times a frame
-        self._stop = threading.Event()
+        self._stop = Future[None]()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), daemon=True)
         self._thread.start()
 
     def stop(self) -> None:
-        self._stop.set()
+        self._stop.set_result(None)
         self._thread.join(1)
 
     async def _serve(self) -> None:
@@ -81,11 +81,15 @@ class Server:
         app.add_routes([web.get("/", _index), web.static("/static", STATIC)])
         runner = web.AppRunner(app, access_log=None, keepalive_timeout=15, shutdown_timeout=0.2, auto_decompress=False)
         await runner.setup()
-        await web.SockSite(runner, self._socket, ssl_context=self._tls).start()
-        assert runner.server is not None
-        while not self._stop.is_set():
-            await asyncio.sleep(0.25)
-            # Idle connections must not use up the descriptors that cameras and the broker need; the oldest go.
+
+        def accept() -> web.RequestHandler:
+            """Idle connections must not use up the descriptors that cameras and the broker need; the oldest go."""
+            assert runner.server is not None
             for connection in runner.server.connections[:-MOST_CONNECTIONS]:
                 connection.force_close()
+            return runner.server()
+
+        listener = await loop.create_server(accept, sock=self._socket, ssl=self._tls)
+        await asyncio.wrap_future(self._stop)
+        listener.close()
         await runner.cleanup()
