@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import shutil
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
@@ -74,6 +75,7 @@ def replay(clips: dict[str, Path], model: Model, steps: dict[str, Step]) -> Iter
 
 def _node(work: Path, broker: rig.Broker, sources: list[str]) -> rig.Node:
     cameras = "".join(f'[[camera]]\nname = "c{n}"\nsource = "{source}"\n' for n, source in enumerate(sources))
+    shutil.rmtree(work / "node", ignore_errors=True)  # or the last run's open visits would end in this one
     return rig.Node(work / "node", cameras, "--model", work / "model", "--broker", broker.url)
 
 
