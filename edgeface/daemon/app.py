@@ -14,7 +14,7 @@ import msgspec
 
 from edgeface.config import Camera as CameraSettings
 from edgeface.config import Config
-from edgeface.daemon import systemd
+from edgeface.daemon import heap, systemd
 from edgeface.daemon.camera import Camera
 from edgeface.daemon.metrics import Metrics
 from edgeface.daemon.publisher import Publisher
@@ -62,6 +62,7 @@ class Daemon:
         self.config, self.metrics = config, Metrics()
         self.keeper = ModelKeeper(config.model_folder, config.state)
         self.model = self.keeper.first()
+        heap.tighten()
         self.history = History(config.state, config.history.days, config.history.megabytes)
         self.outbox = Outbox(config.state, config.node)
         self.recorder = Recorder(self.history)
@@ -150,6 +151,7 @@ class Daemon:
             self.roster.use(model.gallery.people)
             for watcher in self.watchers.values():
                 self.emit(watcher.use(model, now_s))
+            heap.tighten()
         for camera, watcher in self.watchers.items():
             self.emit(watcher.tick(now_s))
             self.roster.set_health(camera.settings.name, *camera.health(now_s))

@@ -1,7 +1,5 @@
 """The model in use: noticing a new one, and keeping the last good one."""
 
-import contextlib
-import ctypes
 import logging
 from pathlib import Path
 
@@ -66,6 +64,4 @@ class ModelKeeper:
                 disk.write(self._spare, files)
         except (UserError, OSError) as error:
             log.warning("no spare copy of the model: %s", error)
-        with contextlib.suppress(AttributeError):  # glibc's alone
-            ctypes.CDLL(None).malloc_trim(0)  # onnxruntime frees 10 MB after it has optimised the networks
         return model

@@ -5,16 +5,18 @@ import warnings
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
 
 from edgeface.errors import UserError
 from edgeface.vision.align import Array, Box, colour_of
 from edgeface.vision.finder import Finder
 from edgeface.vision.landmarks import Face
+
+if TYPE_CHECKING:  # a daemon that only watches video never loads Pillow
+    from PIL import Image
 
 MOST_PIXELS = 250_000_000
 QUICK_PX, THOROUGH_PX = 960, 3000  # the least that the long side is reduced to
@@ -36,7 +38,6 @@ SUFFIXES = {
 _FORMATS = ["JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF"]
 _HEIC_BRANDS = {b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypmif1", b"ftypmsf1"}
 
-Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit refuses 200 MP phone photos; ours is checked in `opened`
 warnings.filterwarnings("ignore", module="PIL")  # odd metadata is no concern of the user's
 
 
@@ -66,8 +67,11 @@ def _heif() -> list[str]:
 
 
 @contextlib.contextmanager
-def opened(source: Path | BinaryIO) -> Iterator[Image.Image]:
+def opened(source: Path | BinaryIO) -> Iterator["Image.Image"]:
     """The image with only its header read. Whatever goes wrong inside becomes a UserError with the cause."""
+    from PIL import Image, UnidentifiedImageError
+
+    Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit refuses 200 MP phone photos; ours is checked below
     try:
         file = source.open("rb") if isinstance(source, Path) else source
     except OSError as error:
@@ -91,6 +95,8 @@ def opened(source: Path | BinaryIO) -> Iterator[Image.Image]:
 
 def read(source: Path | BinaryIO, long_side_px: int = THOROUGH_PX) -> tuple[Array, float]:
     """The pixels, reduced by a whole factor but not below `long_side_px`, and that factor."""
+    from PIL import Image, ImageOps
+
     with opened(source) as image:
         full = max(image.size)
         factor = max(full // long_side_px, 1)

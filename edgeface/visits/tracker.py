@@ -113,7 +113,11 @@ class Background:
     def holds(self, face: Face, time_s: float) -> bool:
         """Note a sighting, and say whether its place has become background."""
         self._spots = [spot for spot in self._spots if spot.held_s > BACKGROUND_AFTER_S or time_s - spot.seen_s < 20]
-        near = [spot for spot in self._spots if _distance(spot.face, face) < self.TOLERANCE]
+        near = [
+            spot
+            for spot in self._spots
+            if math.dist(spot.face.box, face.box) < 0.3 * face.box[2] and _distance(spot.face, face) < self.TOLERANCE
+        ]
         if not near:
             self._spots.append(_Spot(face, time_s))
             return False

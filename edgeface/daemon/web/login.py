@@ -15,7 +15,7 @@ from edgeface.errors import UserError
 SESSION_S = 30 * 86400
 SHORTEST_PASSWORD = 10
 WINDOW_S, TRIES_EACH, TRIES_IN_ALL = 60, 5, 30
-_HASHER = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)  # the default takes 64 MB
+_HASHER = PasswordHasher(time_cost=5, memory_cost=7 * 1024, parallelism=1)  # the default takes 64 MB
 
 
 class _Secrets(msgspec.Struct):
