@@ -97,7 +97,7 @@ def test_an_infrared_command_camera_gives_one_visit_and_is_restarted_when_it_exi
     for number, image in enumerate(frame for grey in lit for frame in (grey, grey * 0)):
         cv2.imwrite(tmp_path / f"{number}.jpg", image)
     program = (
-        "import sys, time\nfor n in range(120):\n"
+        "import sys, time\nfor n in range(200):\n"
         f"  sys.stdout.buffer.write(open(f'{tmp_path}/{{n % 6}}.jpg', 'rb').read()); sys.stdout.flush()\n"
         "  time.sleep(.04)"
     )
@@ -106,6 +106,14 @@ def test_an_infrared_command_camera_gives_one_visit_and_is_restarted_when_it_exi
     assert [event["name"] for event in heard.events() if event["event"] != "left"] == ["Mei"]
     until(lambda: health(heard) == "ok")
     assert "the command ended with status 0" in node.output
+
+
+@pytest.mark.parametrize("codec", ["mjpeg", "h264"])
+def test_a_command_that_writes_bare_video_at_a_cameras_pace_gives_names(start, heard, tmp_path, codec):
+    cv2.imwrite(picture := tmp_path / "zoe.png", draw([Pose("Zoe")], 0))
+    play = [need(shutil.which("ffmpeg"), "ffmpeg"), "-re", "-loop", "1", "-framerate", "10", "-i", str(picture)]
+    start(cameras={"front": f"command = {json.dumps([*play, '-tune', 'zerolatency', '-f', codec, '-'])}"})
+    assert until(lambda: heard.events("identified"))[0]["name"] == "Zoe"
 
 
 def test_no_password_or_name_is_in_the_log_or_the_metrics(start, camera, heard):

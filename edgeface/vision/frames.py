@@ -57,7 +57,7 @@ def frames_of(capture: cv2.VideoCapture, live: bool, wanted: Wanted) -> Generato
     """
     due_s, skipped = -1.0, False
     try:
-        while True:
+        while capture.get(cv2.CAP_PROP_FRAME_WIDTH):  # 0 if it opened before a picture came; it then never gives one
             asked_s = time.monotonic()
             if not capture.grab():
                 return
