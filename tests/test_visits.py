@@ -137,6 +137,7 @@ def test_an_empty_noisy_room_causes_no_matching_and_few_searches(model, monkeypa
 
 @pytest.mark.parametrize("rate", [10, 25])
 def test_skipping_unwanted_frames_changes_no_event(model, tmp_path, rate):
+    """The last one aside: a visit that the file's end cuts off is stamped with the last frame that was converted."""
     writer = cv2.VideoWriter(clip := tmp_path / "scene.mp4", cv2.VideoWriter.fourcc(*"mp4v"), rate, (640, 480))
     for image in scene():
         writer.write(image)

@@ -89,7 +89,7 @@ class Source:
         with child:
             assert child.stdout is not None
             try:
-                yield from frames_of(open_stream(f"pipe:{child.stdout.fileno()}"), True, self._wanted)
+                yield from frames_of(open_stream(f"pipe:{child.stdout.fileno()}"), self._wanted, live=True)
             finally:
                 self.interrupt()
                 self._child = None
@@ -111,7 +111,7 @@ class Source:
     def _live(self, capture: cv2.VideoCapture, problem: str) -> Frames:
         if not capture.isOpened():
             raise UserError(problem)
-        yield from frames_of(capture, True, self._wanted)
+        yield from frames_of(capture, self._wanted, live=True)
         raise UserError("the stream ended")
 
 

@@ -50,14 +50,16 @@ def _position_s(capture: cv2.VideoCapture) -> float:
     return capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 or counted_s
 
 
-def frames_of(capture: cv2.VideoCapture, live: bool, wanted: Wanted) -> Generator[Frame, None, None]:
+def frames_of(capture: cv2.VideoCapture, wanted: Wanted, *, live: bool) -> Generator[Frame, None, None]:
     """Frames until the capture ends or stalls. It is released here, because another thread must not do that.
 
     Every other frame comes even if it is not `wanted`, for the camera's health and the live view.
     """
     due_s, skipped = -1.0, False
     try:
-        while capture.get(cv2.CAP_PROP_FRAME_WIDTH):  # 0 if it opened before a picture came; it then never gives one
+        if not capture.get(cv2.CAP_PROP_FRAME_WIDTH):  # it opened before a picture came, and will never give one
+            return
+        while True:
             asked_s = time.monotonic()
             if not capture.grab():
                 return
@@ -84,7 +86,7 @@ def video_frames(path: Path, wanted: Wanted = always) -> Generator[Frame, None, 
     except OSError as error:
         raise UserError(f"cannot read the video {path}: {error.strerror}; check the path") from error
     with file:  # by descriptor, since OpenCV crashes on a name that is not UTF-8 and reads "%d" or ":" in one
-        frames = frames_of(open_stream(f"/dev/fd/{file.fileno()}"), False, wanted)
+        frames = frames_of(open_stream(f"/dev/fd/{file.fileno()}"), wanted, live=False)
         if (first := next(frames, None)) is None:
             raise UserError(f"{path} is not a video that OpenCV can decode; convert it to H.264 in MP4")
         yield first
