@@ -13,7 +13,7 @@ import pytest
 from conftest import edgeface, need
 
 from edgeface import config
-from edgeface.daemon.camera import Camera
+from edgeface.cameras.camera import Camera
 from edgeface.demo.stage import Pose, draw
 from edgeface.vision.photos import jpeg
 from tools.rig import Rtsp, encode, until

@@ -13,9 +13,9 @@ import msgspec
 import pytest
 from conftest import ROOT, edgeface, need
 
+from edgeface.cameras.decoder import video_frames
 from edgeface.evaluate.video import SIGNERS
 from edgeface.store.outbox import Outbox
-from edgeface.vision.frames import video_frames
 from edgeface.visits.events import Event, timestamp
 from tools.rig import Broker, Subscriber, until
 

@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
+from edgeface.cameras.decoder import video_frames
 from edgeface.demo.stage import Pose, draw, scene
 from edgeface.recognition.features import unit
 from edgeface.recognition.model import Model
-from edgeface.vision.frames import Frame, video_frames
+from edgeface.vision.frames import Frame
 from edgeface.visits.evidence import Evidence, Sighting
 from edgeface.visits.watcher import Watcher
 

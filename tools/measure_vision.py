@@ -9,12 +9,12 @@ import click
 import cv2
 import numpy as np
 
+from edgeface.cameras.decoder import video_frames
 from edgeface.evaluate.datasets import load
 from edgeface.evaluate.subjects import rolled
 from edgeface.recognition.model import finder
 from edgeface.vision.align import Array, box_of, grey_of, overlap
 from edgeface.vision.detect import Detector
-from edgeface.vision.frames import video_frames
 from tools.networks.label import FILE, FOLDER, faceless, is_held_out, photos_in, read
 
 AGES = (0, 3, 13, 20, 40, 60, 80, 200)

@@ -15,13 +15,14 @@ from pathlib import Path
 import click
 
 from edgeface import config
+from edgeface.cameras.decoder import video_frames
 from edgeface.daemon.app import Daemon
 from edgeface.daemon.topics import LATE_AFTER_S
 from edgeface.demo import stage
 from edgeface.recognition.manifest import Recipe
 from edgeface.store.outbox import Outbox
 from edgeface.train.pipeline import train
-from edgeface.vision.frames import Frame, video_frames
+from edgeface.vision.frames import Frame
 from tools import rig
 from tools.networks.label import FILE, FOLDER
 

@@ -16,9 +16,10 @@ def replay(model: Path, video: Path, as_json: bool, annotate: Path | None) -> No
     """Print the events of a video file, as fast as possible."""
     import msgspec
 
+    from edgeface.cameras.decoder import video_frames
     from edgeface.errors import UserError
     from edgeface.recognition.model import Model
-    from edgeface.vision.frames import always, video_frames
+    from edgeface.vision.frames import always
     from edgeface.visits.watcher import Watcher
 
     watcher = Watcher(Model.load(model), "replay", "video")

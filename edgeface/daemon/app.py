@@ -12,10 +12,11 @@ from pathlib import Path
 
 import msgspec
 
+from edgeface.cameras.camera import Camera
+from edgeface.cameras.decoder import video_frames
 from edgeface.config import Camera as CameraSettings
 from edgeface.config import Config
 from edgeface.daemon import heap, systemd
-from edgeface.daemon.camera import Camera
 from edgeface.daemon.metrics import Metrics
 from edgeface.daemon.publisher import Publisher
 from edgeface.daemon.recorder import Recorder
@@ -25,7 +26,6 @@ from edgeface.recognition import manifest as disk
 from edgeface.store.history import History
 from edgeface.store.models import ModelKeeper
 from edgeface.store.outbox import Outbox
-from edgeface.vision.frames import video_frames
 from edgeface.visits.events import Notice
 from edgeface.visits.presence import Presence
 from edgeface.visits.watcher import LEAVE_AFTER_S, Watcher

@@ -11,8 +11,8 @@ import numpy as np
 
 from edgeface import config as settings
 from edgeface import people
+from edgeface.cameras.camera import SILENT_S, Camera
 from edgeface.daemon.app import check
-from edgeface.daemon.camera import SILENT_S, Camera
 from edgeface.daemon.mqtt import Connection
 from edgeface.errors import UserError
 from edgeface.recognition import manifest as disk

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 from paho.mqtt.client import MQTTMessage
 
+from edgeface.cameras.camera import Camera
 from edgeface.config import Config
 from edgeface.daemon import homeassistant
-from edgeface.daemon.camera import Camera
 from edgeface.daemon.mqtt import Link
 from edgeface.daemon.topics import CameraState, PersonState, Topics
 from edgeface.recognition.gallery import Person

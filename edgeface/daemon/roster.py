@@ -2,7 +2,7 @@
 
 import logging
 
-from edgeface.daemon.camera import Health
+from edgeface.cameras.camera import Health
 from edgeface.daemon.publisher import Publisher
 from edgeface.daemon.topics import CameraState, PersonState
 from edgeface.recognition.gallery import Person

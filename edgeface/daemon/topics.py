@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from edgeface.daemon.camera import Health
+from edgeface.cameras.camera import Health
 
 LATE_AFTER_S = 30
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from edgeface.cameras.decoder import video_frames
 from edgeface.evaluate.bench import Bench
 from edgeface.evaluate.tables import Cell, Rate, Table
 from edgeface.recognition.features import features_of
@@ -14,7 +15,6 @@ from edgeface.recognition.gallery import Person
 from edgeface.recognition.model import Model
 from edgeface.train.enrol import Faces, enrol
 from edgeface.vision.align import Array
-from edgeface.vision.frames import video_frames
 from edgeface.vision.quality import GOOD, USABLE, quality_of
 from edgeface.visits.watcher import Watcher
 

@@ -37,6 +37,14 @@ class Portrait(NamedTuple):
     quality: float
 
 
+class FaceInView(NamedTuple):
+    """What may be drawn on a camera's picture."""
+
+    box: Box
+    name: str | None
+    outcome: Kind
+
+
 class Notice(NamedTuple):
     """An event, with what stays on the device: the picture, and a match that may be under the threshold."""
 

@@ -14,7 +14,7 @@ from edgeface.vision.landmarks import Face
 from edgeface.vision.motion import Area, Gate
 from edgeface.vision.photos import portrait
 from edgeface.vision.quality import GOOD, USABLE, quality_of
-from edgeface.visits.events import Event, Kind, Notice, Portrait, timestamp
+from edgeface.visits.events import Event, FaceInView, Kind, Notice, Portrait, timestamp
 from edgeface.visits.evidence import Evidence, Sighting
 from edgeface.visits.tracker import SURELY_A_FACE, Background, Track, follow, lost_near
 
@@ -49,6 +49,13 @@ class Watcher:
         """False if a frame of this time would change nothing. Any thread may ask."""
         return self._gate.is_due(time_s) or any(
             not track.is_resting(time_s) or time_s - track.seen_s > self.leave_after_s for track in list(self.tracks)
+        )
+
+    def faces_in_view(self) -> tuple[FaceInView, ...]:
+        return tuple(
+            FaceInView(track.face.box, track.person.name if track.person else None, track.verdict or "unclear")
+            for track in self.tracks
+            if track.in_view
         )
 
     def step(self, frame: Frame) -> list[Notice]:

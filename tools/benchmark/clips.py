@@ -7,12 +7,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from edgeface.cameras.decoder import video_frames
 from edgeface.evaluate.video import SIGNERS
 from edgeface.recognition.manifest import Recipe
 from edgeface.train.pipeline import train
 from edgeface.vision import photos
 from edgeface.vision.align import Array
-from edgeface.vision.frames import video_frames
 from tools import rig
 
 MEMBERS = "acd"

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from edgeface.cameras.decoder import video_frames
 from edgeface.evaluate.tables import Cell, Table
 from edgeface.recognition.features import features_of, unit
 from edgeface.recognition.gallery import Gallery, Person
 from edgeface.recognition.model import Model, front_end
 from edgeface.vision.align import Array
-from edgeface.vision.frames import video_frames
 from edgeface.vision.network import SHIPPED
 from tools.benchmark.baseline import Step
 from tools.benchmark.video import side_by_side

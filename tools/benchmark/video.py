@@ -13,10 +13,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from edgeface.cameras.decoder import open_stream, video_frames
 from edgeface.evaluate.tables import Cell, Table
 from edgeface.evaluate.video import SIGNERS
 from edgeface.recognition.model import Model
-from edgeface.vision.frames import open_stream, video_frames
 from edgeface.visits.watcher import Watcher
 from tools import rig
 from tools.benchmark.baseline import Step

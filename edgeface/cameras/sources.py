@@ -18,10 +18,11 @@ from urllib.parse import unquote, urlsplit
 
 import cv2
 
+from edgeface.cameras.decoder import TIMEOUT_S, frames_of, open_stream, video_frames
 from edgeface.config import Camera
 from edgeface.errors import UserError
 from edgeface.vision import photos
-from edgeface.vision.frames import TIMEOUT_S, Frame, Wanted, always, frames_of, is_black, open_stream, video_frames
+from edgeface.vision.frames import Frame, Wanted, always, is_black
 
 Frames = Generator[Frame, None, None]
 MOST_IMAGE_BYTES = 32_000_000

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from edgeface import config
-from edgeface.daemon.sources import Source
+from edgeface.cameras.sources import Source
 from edgeface.errors import UserError
 from edgeface.vision.frames import Frame, Wanted, always, glance
 
