@@ -9,7 +9,9 @@ from edgeface.demo.stage import Pose, draw, scene
 from edgeface.recognition.features import unit
 from edgeface.recognition.model import Model
 from edgeface.vision.frames import Frame
-from edgeface.visits.evidence import Evidence, Sighting
+from edgeface.visits.evidence import Evidence
+from edgeface.visits.observation import View
+from edgeface.visits.policy import POLICY
 from edgeface.visits.watcher import Watcher
 
 ZOE, KOFI, STRANGER = Pose("Zoe"), Pose("Kofi"), Pose("stranger")
@@ -55,24 +57,24 @@ def test_a_face_that_is_never_good_is_unclear(model):
 
 @pytest.mark.parametrize("place", [0, 5, 11])
 def test_one_match_among_eleven_other_frames_gives_no_name(model, place):
-    image, evidence = draw([STRANGER]), Evidence()
+    image, evidence = draw([STRANGER]), Evidence(POLICY)
     vectors = [model.describe(image, model.find(image)[0].points)] * 11
     vectors.insert(place, model.gallery.templates[0])
     for number, vector in enumerate(vectors):
-        evidence.add(Sighting(number / 10, 0.9, vector, vector))
-        assert evidence.verdict(model.gallery, called_stranger=False, last_word=False)[0] != "identified"
+        evidence.add(View(number / 10, 0.9, vector, vector))
+        assert evidence.verdict(model.gallery, called_stranger=False, final=False)[0] != "identified"
 
 
 def test_a_lookalike_who_lingers_for_ten_minutes_gets_no_name_by_chance(model):
-    gallery, random, evidence, lucky = model.gallery, np.random.default_rng(0), Evidence(), 0
+    gallery, random, evidence, lucky = model.gallery, np.random.default_rng(0), Evidence(POLICY), 0
     template, size = gallery.templates[0], gallery.templates.shape[1]
     other = unit((other := random.normal(size=size)) - (other @ template) * template)
     for number in range(6000):
         score = gallery.thresholds[0] + random.normal(-0.08, 0.04)
         vector = (score * template + np.sqrt(1 - score**2) * other).astype("f")
         lucky += bool(gallery.match(vector).person)
-        evidence.add(Sighting(number / 10, random.uniform(0.6, 1), vector, vector))
-        assert evidence.verdict(gallery, called_stranger=False, last_word=False)[0] != "identified"
+        evidence.add(View(number / 10, random.uniform(0.6, 1), vector, vector))
+        assert evidence.verdict(gallery, called_stranger=False, final=False)[0] != "identified"
     assert lucky > 50
 
 

@@ -43,7 +43,7 @@ def _visits(model: Model, clip: Path, signer: str) -> Iterator[tuple[str, float]
     watcher, notices, good_s = Watcher(model, "evaluate", "video"), [], np.inf
     for frame in video_frames(clip):
         notices += watcher.step(frame)
-        if any(quality_of(track.face, frame.image.shape) >= GOOD for track in watcher.tracks):
+        if any(quality_of(face, frame.image.shape) >= GOOD for face in watcher.followed_faces()):
             good_s = min(good_s, frame.time_s)
     events = [notice.event for notice in notices + watcher.finish(frame.time_s)]
     for visit in dict.fromkeys(event.visit for event in events) or [""]:

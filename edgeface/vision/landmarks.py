@@ -21,6 +21,10 @@ class Face:
     clarity: float  # the share of its fine detail that blur and noise have left
     contrast: float  # the standard deviation of its grey levels
 
+    @property
+    def width_px(self) -> int:
+        return self.box[2]
+
 
 class Landmarker:
     def __init__(self, graph: bytes) -> None:

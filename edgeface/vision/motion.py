@@ -42,8 +42,13 @@ class Gate:
         """A face was lost: do not wait out a long pause before looking for it."""
         self._next_s = min(self._next_s, time_s + PAUSE_S[0])
 
+    @property
+    def due_s(self) -> float:
+        """Before this time, `search` does not look at a video's frames."""
+        return min(self._next_s, self._sweep_s)
+
     def is_due(self, time_s: float) -> bool:
-        return time_s >= min(self._next_s, self._sweep_s)
+        return time_s >= self.due_s
 
     def search(self, frame: Frame, followed: Sequence[Box]) -> Search | None:
         """None while there is nothing new, apart from the faces already `followed`, or while it is too soon."""

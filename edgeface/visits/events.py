@@ -1,5 +1,7 @@
 """What the watcher tells the world. docs/mqtt.md describes the payload."""
 
+import hashlib
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
@@ -12,6 +14,8 @@ Kind = Literal["identified", "stranger", "unclear", "left"]
 
 
 class Event(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The payload on the broker. `name` and `person` are None unless the visit was identified."""
+
     event: Kind
     id: str
     visit: str
@@ -26,14 +30,15 @@ class Event(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def time_s(self) -> float:
+        """Since the epoch."""
         return datetime.fromisoformat(self.time).timestamp()
 
 
 class Portrait(NamedTuple):
     """The best view of a visit's face."""
 
-    image: Array
-    points: Array
+    image: Array  # BGR
+    points: Array  # (5, 2), in the pixels of `image`
     quality: float
 
 
@@ -54,5 +59,21 @@ class Notice(NamedTuple):
     match: Match = Match()
 
 
+class Origin(NamedTuple):
+    """Where events come from."""
+
+    node: str
+    camera: str
+    run: str = ""  # keeps the visit ids of one run apart from another's; a replay leaves it empty, to repeat them
+    to_epoch: Callable[[float], float] = float  # a frame's time to seconds since the epoch
+
+    def visit_id(self, serial: int) -> str:
+        """The id of the run's `serial`th visit: 64 bits, which is enough never to meet another."""
+        digest = hashlib.sha256(f"{self.run}/{self.node}/{self.camera}/{serial}".encode())
+        return digest.hexdigest()[:16]
+
+
 def timestamp(epoch_s: float) -> str:
-    return datetime.fromtimestamp(epoch_s, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    """As in 2027-01-02T14:03:07.120Z."""
+    moment = datetime.fromtimestamp(epoch_s, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

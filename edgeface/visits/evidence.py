@@ -1,6 +1,8 @@
-"""Evidence over a visit, and what it allows us to say."""
+"""The views of one face over a visit, and what they allow us to say."""
 
-from typing import Literal, NamedTuple
+import math
+from collections.abc import Iterable
+from typing import Literal
 
 import numpy as np
 
@@ -8,21 +10,11 @@ from edgeface.recognition.features import unit
 from edgeface.recognition.gallery import Gallery, Match, Person
 from edgeface.vision.align import Array
 from edgeface.vision.quality import GOOD
+from edgeface.visits.likeness import SameFace
+from edgeface.visits.observation import View
+from edgeface.visits.policy import Policy
 
-KEPT = 16
-# The product of learned features from which two views, from poor to clear, are one face; by whether it has a name
-SAME_FACE = {False: (0.3, 0.42), True: (0.45, 0.68)}
-STRANGER_AFTER_S = 1.0  # of good views, if the face is plainly nobody's...
-DOUBTFUL_AFTER_S = 3.0  # ...and if it is close to somebody's
-MANY_LOOKS = 0.3  # the extra margin, in spreads, that pays for deciding again with each view
-SECOND_THOUGHTS = 0.5  # and that names someone already called a stranger
-
-
-class Sighting(NamedTuple):
-    time_s: float
-    quality: float
-    vector: Array
-    likeness: Array
+Verdict = Literal["identified", "stranger"]
 
 
 class Evidence:
@@ -31,63 +23,81 @@ class Evidence:
     So a view that matches nobody counts against every name, and waiting gives a stranger no new chances.
     """
 
-    def __init__(self, sightings: list[Sighting] | None = None) -> None:
-        self.sightings: list[Sighting] = []
-        self._good_since_s = np.inf
-        self._latest_s = -np.inf
-        for sighting in sightings or []:
-            self.add(sighting)
+    def __init__(self, policy: Policy, views: Iterable[View] = ()) -> None:
+        self.views: list[View] = []  # best first
+        self._policy = policy
+        self._first_good_s = math.inf
+        self._latest_s = -math.inf
+        for view in views:
+            self.add(view)
 
-    def wants(self, quality: float) -> bool:
-        return len(self.sightings) < KEPT or quality > self.sightings[-1].quality + 0.02
+    def add(self, view: View) -> None:
+        """Every view counts as time watched, even one that is not kept."""
+        self._latest_s = max(self._latest_s, view.time_s)
+        if view.quality >= GOOD:
+            self._first_good_s = min(self._first_good_s, view.time_s)
 
-    def add(self, sighting: Sighting) -> None:
-        self._latest_s = max(self._latest_s, sighting.time_s)
-        if sighting.quality >= GOOD:
-            self._good_since_s = min(self._good_since_s, sighting.time_s)
-        if self.wants(sighting.quality):
-            self.sightings = sorted([*self.sightings, sighting], key=lambda kept: -kept.quality)[:KEPT]
+        has_room = len(self.views) < self._policy.kept_views
+        if has_room or view.quality > self.views[-1].quality + self._policy.better_view_by:
+            best_first = sorted([*self.views, view], key=lambda kept: -kept.quality)
+            self.views = best_first[: self._policy.kept_views]
+
+    @property
+    def quality(self) -> float:
+        """Of the best view."""
+        return self.views[0].quality if self.views else 0.0
 
     @property
     def mean(self) -> Array:
         """Not scaled to length 1: its product with a template is then the weighted mean of the views' scores."""
-        weights = np.array([sighting.quality**2 for sighting in self.sightings], np.float32)
-        return weights @ np.array([sighting.vector for sighting in self.sightings]) / weights.sum()
+        weights = np.array([_weight(view) for view in self.views], np.float32)
+        vectors = np.array([view.vector for view in self.views])
+        return weights @ vectors / weights.sum()
 
     @property
     def likeness(self) -> Array:
-        return unit(np.sum([sighting.quality**2 * sighting.likeness for sighting in self.sightings], axis=0))
+        weighted = [_weight(view) * view.likeness for view in self.views]
+        return unit(np.sum(weighted, axis=0))
 
-    @property
-    def quality(self) -> float:
-        return self.sightings[0].quality if self.sightings else 0.0
+    def resembles(self, likeness: Array, quality: float, same_face: SameFace, *, named: bool) -> bool:
+        """Whether a `likeness` of this `quality` shows the same face. `named`: a name would pass on to it."""
+        if not self.views:
+            return False
+        least = same_face.least_product(min(quality, self.quality), named=named)
+        return float(self.likeness @ likeness) >= least
 
-    def resembles(self, likeness: Array, quality: float, named: bool) -> bool:
-        """More is asked of clear views, and of one that would carry a name on."""
-        least = np.interp(min(quality, self.quality), (0, 1), SAME_FACE[named])
-        return bool(self.sightings) and float(self.likeness @ likeness) >= float(least)
-
-    def _most_show(self, person: Person, gallery: Gallery) -> bool:
-        """One perfect view can lift a mean, but not a majority of the best seven."""
-        best = self.sightings[:7]
-        return 2 * sum(gallery.match(sighting.vector).person == person for sighting in best) > len(best)
-
-    def verdict(
-        self, gallery: Gallery, called_stranger: bool, last_word: bool
-    ) -> tuple[Literal["identified", "stranger"] | None, Match]:
-        """`last_word` says that no more views will come."""
-        if not self.sightings:
+    def verdict(self, gallery: Gallery, *, called_stranger: bool, final: bool) -> tuple[Verdict | None, Match]:
+        """What can be said, if anything, and the match behind it. `final` says that no more views will come."""
+        if not self.views:
             return None, Match()
-        match, views = gallery.match(self.mean), len(self.sightings)
-        needed = SECOND_THOUGHTS * called_stranger + max(GOOD - self.quality, 0) * 2
-        if views > 1 or not last_word:  # a lone picture is judged as a photo
-            needed += {1: np.inf, 2: 1.0}.get(views, MANY_LOOKS * (2 if views < 5 else 1))
+        match = gallery.match(self.mean)
+        needed = self._policy.margin_to_name(
+            len(self.views), self.quality, called_stranger=called_stranger, final=final
+        )
         if match.person and match.margin >= needed and self._most_show(match.person, gallery):
             return "identified", match
-        good = sum(sighting.quality >= GOOD for sighting in self.sightings)
-        watched_s, plainly = self._latest_s - self._good_since_s, match.margin < -1
-        if last_word and plainly:
-            seen_well = good >= min(3, views)
-        else:
-            seen_well = good >= 3 and watched_s >= (STRANGER_AFTER_S if plainly else DOUBTFUL_AFTER_S)
-        return "stranger" if seen_well and match.margin < 0 else None, match
+        if match.margin < 0 and self._was_seen_well(match, final):
+            return "stranger", match
+        return None, match
+
+    def _most_show(self, person: Person, gallery: Gallery) -> bool:
+        voters = self.views[: self._policy.voting_views]
+        votes = sum(gallery.match(view.vector).person == person for view in voters)
+        return votes > len(voters) / 2
+
+    def _was_seen_well(self, match: Match, final: bool) -> bool:
+        """Whether the face was seen well enough, and for long enough, to call it a stranger's."""
+        policy = self._policy
+        good_views = sum(view.quality >= GOOD for view in self.views)
+        is_plain = match.margin < policy.plain_stranger_margin
+        if final and is_plain:  # there is no more time to give, and a lone picture has only one view
+            return good_views >= min(policy.stranger_views, len(self.views))
+
+        watched_s = self._latest_s - self._first_good_s
+        needed_s = policy.plain_stranger_after_s if is_plain else policy.doubtful_stranger_after_s
+        return good_views >= policy.stranger_views and watched_s >= needed_s
+
+
+def _weight(view: View) -> float:
+    """Squared, so that a few clear views outweigh many poor ones."""
+    return view.quality**2

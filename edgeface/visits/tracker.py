@@ -1,126 +1,130 @@
-"""Following faces from frame to frame, by position alone."""
+"""The first stage: frames to tracks. It finds faces and follows them by position, and never knows who they are."""
 
-import math
-from dataclasses import dataclass, field
-from typing import Literal
+import itertools
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from edgeface.recognition.gallery import Match, Person
-from edgeface.vision.align import Array, overlap
+from edgeface.vision.align import Box, overlap
 from edgeface.vision.finder import SAME_FACE_OVERLAP, Finder
 from edgeface.vision.frames import Frame
 from edgeface.vision.landmarks import Face
-from edgeface.visits.events import Portrait
-from edgeface.visits.evidence import Evidence, Sighting
-
-SURELY_A_FACE, STILL_A_FACE = 0.99, 0.75  # to begin a visit, and to go on with one
-REACH = 1.5  # face widths within which a face that reappears is taken for the one lost there
-LOOK_AGAIN_S = 1.0  # how long a lost face is looked for where it was
-CALM_GAP_S = 0.49  # a decided face that hardly moves is looked at only this often...
-STRIDE = 0.12  # ...and any other that has been seen well, once it has gone this many face widths
-BACKGROUND_AFTER_S = 300
+from edgeface.vision.motion import Area, Gate
+from edgeface.visits.background import Background
+from edgeface.visits.policy import Policy
+from edgeface.visits.track import Track, distance_widths
 
 
-@dataclass(eq=False)
-class Track:
-    """One visit in progress."""
+class Tracker:
+    def __init__(self, smallest_px: int, ignore: Sequence[Area], policy: Policy) -> None:
+        """Faces narrower than `smallest_px`, or with their middle in an area to `ignore`, begin no track."""
+        self._smallest_px = smallest_px
+        self._policy = policy
+        self._gate = Gate(smallest_px, ignore)
+        self._background = Background(policy)
+        self._tracks: dict[int, Track] = {}
+        self._numbers = itertools.count()
 
-    visit: str
-    face: Face
-    started_s: float
-    seen_s: float
-    looks: int = 1  # those that surely showed a face, less the others
-    in_view: bool = True
-    velocity: Array = field(default_factory=lambda: np.zeros(2))  # pixels a second
-    tried_s: float = -math.inf
-    described_s: float = -math.inf
-    evidence: Evidence = field(default_factory=Evidence)
-    doubts: list[Sighting] = field(default_factory=list)  # the latest good views in a row, if of another face
-    portrait: Portrait | None = None
-    verdict: Literal["identified", "stranger"] | None = None
-    person: Person | None = None
-    beside: set[str] = field(default_factory=set)  # people seen next to this face, whom it therefore is not
-    match: Match = field(default_factory=Match)
+    @property
+    def tracks(self) -> tuple[Track, ...]:
+        """Oldest first. Lost ones stay until `keep_only` leaves them out."""
+        return tuple(self._tracks.values())
 
-    def move(self, face: Face, time_s: float) -> None:
-        if self.in_view and time_s > self.seen_s:
-            self.velocity = (face.points - self.face.points).sum(axis=0) / (5 * (time_s - self.seen_s))
-        else:
-            self.described_s = -math.inf  # it may be someone else by now
-        self.face, self.seen_s, self.in_view = face, time_s, True
-        self.looks += 1 if face.score >= SURELY_A_FACE else -1
+    @property
+    def search_due_s(self) -> float:
+        """Before this time, no frame of a video is searched for new faces."""
+        return self._gate.due_s
 
-    def lose(self) -> None:
-        self.in_view, self.velocity = False, np.zeros(2)
+    def boxes_in_view(self, apart_from: Track | None = None) -> list[Box]:
+        left_out = apart_from.number if apart_from else None
+        return [track.face.box for track in self._tracks.values() if track.in_view and track.number != left_out]
 
-    def is_resting(self, time_s: float) -> bool:
-        since_s = time_s - self.seen_s
-        if not self.in_view:
-            return since_s > LOOK_AGAIN_S or time_s - self.tried_s < CALM_GAP_S / 2
-        if self.doubts or (self.verdict is None and len(self.evidence.sightings) < 4):
-            return False
-        calm = math.hypot(*self.velocity) * since_s < STRIDE * self.face.box[2]
-        return calm and since_s < CALM_GAP_S / (1 if self.verdict else 2)
+    def update(self, frame: Frame, find: Finder, rests_s: Mapping[int, float]) -> None:
+        """Follow the known faces into this frame, then search it for others.
 
+        `rests_s` says, by track number, how long each face may go without a look while it is calm.
+        """
+        in_view_before = len(self.boxes_in_view())
+        for track in self.tracks:
+            if track.needs_look(frame.time_s, rests_s[track.number], self._policy):
+                self._store(self._follow(track, frame, find))
 
-def _distance(one: Face, other: Face) -> float:
-    """The mean distance between their points, in face widths."""
-    return float(np.hypot(*(one.points - other.points).T).sum()) / (5 * max(one.box[2], other.box[2], 1))
+        followed = self.boxes_in_view()
+        if len(followed) < in_view_before:
+            self._gate.hurry(frame.time_s)
+        search = self._gate.search(frame, followed)
+        if search:
+            for face in find(frame.image, search.smallest_px, search.area, followed):
+                self._admit(face, frame)
 
+    def is_scenery(self, face: Face, time_s: float) -> bool:
+        """Whether a face is in an ignored area or part of the background. Asking counts as a sighting of it."""
+        return self._gate.ignores(face.box) or self._background.note(face, time_s)
 
-def follow(tracks: list[Track], frame: Frame, find: Finder, smallest_px: float) -> None:
-    """Move each track with the landmark network. No two tracks keep one face."""
-    for track in tracks:
-        if track.is_resting(frame.time_s):
-            continue
-        track.tried_s = frame.time_s
-        expected = track.face.points + track.velocity * min(frame.time_s - track.seen_s, 0.3)
+    def expire(self, track: Track, leave_after_s: float) -> None:
+        """Lose a track, and age it so that it has left before it can be followed again."""
+        self._store(track.lost()._replace(seen_s=track.seen_s - leave_after_s))
+
+    def hand_over(self, track: Track, since_s: float) -> Track:
+        """The face on a track has been another's `since_s`. The track is lost as of then; returns the face's own."""
+        self._store(track.lost()._replace(seen_s=since_s))
+        return self._begin(track.face, track.seen_s, self._policy.fewest_looks)
+
+    def keep_only(self, numbers: Collection[int]) -> None:
+        self._tracks = {number: track for number, track in self._tracks.items() if number in numbers}
+
+    def _store(self, track: Track) -> None:
+        self._tracks[track.number] = track
+
+    def _begin(self, face: Face, time_s: float, looks: int) -> Track:
+        track = Track(next(self._numbers), face, time_s, looks)
+        self._store(track)
+        return track
+
+    def _follow(self, track: Track, frame: Frame, find: Finder) -> Track:
+        """The track moved to this frame, or lost. No two tracks keep one face."""
+        face = self._look_for(track, frame, find)
+        track = track._replace(sought_s=frame.time_s)
+        shared = max((overlap(face.box, box) for box in self.boxes_in_view(apart_from=track)), default=0)
+
+        is_gone = face.score < self._policy.still_a_face
+        is_too_small = face.width_px < self._policy.smallest_share * self._smallest_px
+        is_taken = shared >= SAME_FACE_OVERLAP
+        if is_gone or is_too_small or is_taken:
+            return track.lost()
+
+        track = track.moved(face, frame.time_s, self._policy)
+        if shared > 0:  # people who cross can swap tracks
+            return track._replace(interruptions=track.interruptions + 1)
+        return track
+
+    def _look_for(self, track: Track, frame: Frame, find: Finder) -> Face:
+        """What the landmark network sees where the face should be. It may be no face at all."""
+        expected = track.expected_points(frame.time_s, self._policy)
         face = find.look(frame.image, expected)
-        off_mark = np.abs(face.points - expected).max() > 0.2 * face.box[2]
-        if (off_mark or face.score < STILL_A_FACE) and face.score > (0 if track.in_view else 0.1):
-            face = find.look(frame.image, face.points)
-        others = [other.face.box for other in tracks if other is not track and other.in_view]
-        shared = max((overlap(face.box, box) for box in others), default=0)
-        if face.score < STILL_A_FACE or face.box[2] < 0.7 * smallest_px or shared >= SAME_FACE_OVERLAP:
-            track.lose()
-            continue
-        track.move(face, frame.time_s)
-        if shared:
-            track.described_s = -math.inf  # people who cross can swap tracks
 
+        is_off_mark = np.abs(face.points - expected).max() > self._policy.off_mark_widths * face.width_px
+        is_doubtful = face.score < self._policy.still_a_face
+        hopeless_score = 0 if track.in_view else self._policy.trace_of_a_face
+        if (is_off_mark or is_doubtful) and face.score > hopeless_score:
+            return find.look(frame.image, face.points)
+        return face
 
-def lost_near(tracks: list[Track], face: Face) -> Track | None:
-    near = [track for track in tracks if not track.in_view and _distance(track.face, face) < REACH]
-    return min(near, key=lambda track: _distance(track.face, face), default=None)
+    def _admit(self, face: Face, frame: Frame) -> None:
+        """Give a face that the search found to the track that was lost there, or to a new one."""
+        if face.width_px < self._smallest_px or self.is_scenery(face, frame.time_s):
+            return
+        lost = self._lost_near(face)
+        if lost:
+            self._store(lost.moved(face, frame.time_s, self._policy))
+        elif face.score >= self._policy.surely_a_face:
+            looks = self._policy.fewest_looks if frame.still else 1  # a lone picture gets no second look
+            self._begin(face, frame.time_s, looks)
 
+    def _lost_near(self, face: Face) -> Track | None:
+        def distance(track: Track) -> float:
+            return distance_widths(track.face, face)
 
-@dataclass
-class _Spot:
-    face: Face
-    seen_s: float
-    held_s: float = 0.0
-
-
-class Background:
-    """Places where a face has stayed at the same pixels for minutes, such as a portrait on the wall."""
-
-    TOLERANCE = 0.04  # face widths; a person standing still sways more
-
-    def __init__(self) -> None:
-        self._spots: list[_Spot] = []
-
-    def holds(self, face: Face, time_s: float) -> bool:
-        """Note a sighting, and say whether its place has become background."""
-        self._spots = [spot for spot in self._spots if spot.held_s > BACKGROUND_AFTER_S or time_s - spot.seen_s < 20]
-        near = [
-            spot
-            for spot in self._spots
-            if math.dist(spot.face.box, face.box) < 0.3 * face.box[2] and _distance(spot.face, face) < self.TOLERANCE
-        ]
-        if not near:
-            self._spots.append(_Spot(face, time_s))
-            return False
-        near[0].held_s += min(time_s - near[0].seen_s, 1.5)
-        near[0].seen_s = time_s
-        return near[0].held_s > BACKGROUND_AFTER_S
+        lost = [track for track in self._tracks.values() if not track.in_view]
+        within_reach = [track for track in lost if distance(track) < self._policy.reach_widths]
+        return min(within_reach, key=distance, default=None)

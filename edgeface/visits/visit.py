@@ -1,0 +1,140 @@
+"""One visit in progress: what is known of its face, and what it still needs to see."""
+
+import math
+
+from edgeface.recognition.gallery import Gallery, Match, Person
+from edgeface.vision.quality import GOOD, USABLE
+from edgeface.visits.events import Kind, Portrait
+from edgeface.visits.evidence import Evidence, Verdict
+from edgeface.visits.likeness import SameFace
+from edgeface.visits.observation import Grade, Observation, View
+from edgeface.visits.policy import Policy
+from edgeface.visits.track import Track
+
+
+class Visit:
+    def __init__(self, id: str, track: Track, started_s: float, policy: Policy) -> None:
+        self.id = id
+        self.track = track
+        self.started_s = started_s
+        self._policy = policy
+
+        # What has been seen
+        self.evidence = Evidence(policy)
+        self.portrait: Portrait | None = None
+        self.doubts: list[View] = []  # the latest good views in a row, if they show another face
+        self._observed_s = -math.inf
+
+        # What has been made of it
+        self.match = Match()
+        self.verdict: Verdict | None = None
+        self.person: Person | None = None
+        self.seen_beside: set[str] = set()  # the ids of people seen next to this face, whom it therefore is not
+
+    @property
+    def outcome(self) -> Kind:
+        return self.verdict or "unclear"
+
+    @property
+    def is_flicker(self) -> bool:
+        """Too little was seen to be sure that there was a face at all."""
+        return self.verdict is None and self.track.looks < self._policy.fewest_looks
+
+    @property
+    def rest_s(self) -> float:
+        """How long the tracker may go without a look at this face while it is calm."""
+        if self.doubts:
+            return 0.0
+        if self.verdict:
+            return self._policy.decided_rest_s
+        if len(self.evidence.views) < self._policy.views_before_rest:
+            return 0.0
+        return self._policy.undecided_rest_s
+
+    def follow(self, track: Track) -> None:
+        if track.interruptions != self.track.interruptions:
+            self._observed_s = -math.inf  # it may be someone else by now, so the next view is due at once
+        self.track = track
+
+    def wants_observation(self, grade: Grade, time_s: float) -> bool:
+        """Whether a face of this grade is worth describing now."""
+        if self.doubts or self._is_better_portrait(grade.portrait_quality):
+            return True
+        waited_s = time_s - self._observed_s
+        if self.verdict:
+            return waited_s >= self._policy.describe_decided_s
+        return len(self.evidence.views) < self._policy.first_views or waited_s >= self._policy.describe_undecided_s
+
+    def wants_portrait(self, grade: Grade, still: bool) -> bool:
+        """For itself, or for the newcomer's visit that one more doubt would start."""
+        may_split = len(self.doubts) + 1 >= self._doubts_to_split(still)
+        return may_split or self._is_better_portrait(grade.portrait_quality)
+
+    def add(self, observation: Observation, gallery: Gallery, same_face: SameFace) -> bool:
+        """Take in an observation, and say whether it added to the evidence. A view of another face does not."""
+        self._observed_s = observation.time_s
+        view, portrait = observation.view, observation.portrait
+        if view and self._shows_another(view, gallery, same_face):
+            if view.quality >= GOOD:
+                self.doubts.append(view)
+            return False
+
+        if portrait and self._is_better_portrait(portrait.quality):
+            self.portrait = portrait
+        if view is None:
+            return False
+        self.doubts = []
+        self.evidence.add(view)
+        return True
+
+    def is_displaced(self, observation: Observation) -> bool:
+        """Whether the observation just added has settled that another face is on this visit's track."""
+        return observation.view is not None and len(self.doubts) >= self._doubts_to_split(observation.still)
+
+    def split(self, id: str, track: Track, portrait: Portrait | None) -> "Visit":
+        """The visit of the face that displaced this one's. The views that raised doubts are its evidence."""
+        newcomer = Visit(id, track, self.doubts[0].time_s, self._policy)
+        newcomer.evidence = Evidence(self._policy, self.doubts)
+        if portrait:
+            newcomer.portrait = portrait._replace(quality=self.doubts[-1].quality)
+        self.doubts = []
+        return newcomer
+
+    def absorb(self, lost: "Visit") -> None:
+        """The same person was here a moment ago: this is still that visit."""
+        self.started_s = min(self.started_s, lost.started_s)
+        if lost.verdict:
+            self.id = lost.id
+            self.verdict = lost.verdict
+            self.person = lost.person
+        if lost.person and self.match.person != lost.person:  # keep what earned the name
+            self.evidence = lost.evidence
+            self.match = lost.match
+            self.portrait = lost.portrait
+
+    def forget_views(self) -> None:
+        """Their vectors mean nothing to another model."""
+        self.evidence = Evidence(self._policy)
+        self.doubts = []
+        self._observed_s = -math.inf
+
+    def _is_better_portrait(self, quality: float) -> bool:
+        return self.portrait is None or quality > self.portrait.quality + self._policy.better_portrait_by
+
+    def _doubts_to_split(self, still: bool) -> int:
+        return 1 if still else self._policy.doubts_to_split
+
+    def _shows_another(self, view: View, gallery: Gallery, same_face: SameFace) -> bool:
+        """The gallery settles this where it knows the view; otherwise the view is compared with the earlier ones."""
+        if self.verdict:
+            match = gallery.match(view.vector)
+            if match.person and self.person:
+                return match.person != self.person
+            if match.person and match.margin > self._policy.newcomer_margin:
+                return True
+
+        # Poor first views must not turn away the good ones that would decide the visit.
+        least_quality = USABLE if self.verdict else GOOD
+        if self.evidence.quality < least_quality:
+            return False
+        return not self.evidence.resembles(view.likeness, view.quality, same_face, named=self.person is not None)
