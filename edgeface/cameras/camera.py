@@ -1,47 +1,49 @@
 """One reader thread for each camera: it keeps the newest frame, reconnects, and knows its health."""
 
+import contextlib
 import threading
 import time
 from collections import deque
-from typing import Literal
+from pathlib import Path
 
 import cv2
-import numpy as np
 
-from edgeface import config
-from edgeface.cameras.sources import Source
+from edgeface.cameras import sources
+from edgeface.cameras.health import SILENT_S, Health, Vitals
+from edgeface.config import Camera as CameraSettings
 from edgeface.errors import UserError
-from edgeface.vision.frames import Frame, Wanted, always, glance
+from edgeface.vision.frames import Frame, Wanted, always
 
-Health = Literal["starting", "ok", "offline", "frozen", "dark", "resized", "paused"]
-SILENT_S, FROZEN_S, DARK_S, RESIZED_S, RETRY_S = 8, 12, 3, 5, 2
+__all__ = ["SILENT_S", "Camera", "Health"]
+
+RETRY_S = 2  # after a failure: soon enough to miss little, and no burden on a camera that is starting
 _ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
-def upright(frame: Frame, settings: config.Camera) -> Frame:
-    return frame._replace(image=cv2.rotate(frame.image, _ROTATIONS[settings.rotate])) if settings.rotate else frame
-
-
 class Camera:
-    def __init__(self, settings: config.Camera, arrived: threading.Event, wanted: Wanted = always) -> None:
-        self.settings, self.source = settings, Source(settings, wanted)
-        self.latest: Frame | None = None  # for the live view
+    def __init__(self, settings: CameraSettings, arrived: threading.Event, wanted: Wanted = always) -> None:
+        """`arrived` is set whenever there is a frame to `take`, and when a file ends."""
+        self.settings = settings
+        self.source = _source_for(settings)
+        self.latest: Frame | None = None  # for the live view, whether or not it was taken
         self.finished = False  # a file has played to its end
-        self._arrived, self._slot = arrived, deque[Frame](maxlen=1)
+        self._arrived = arrived
+        self._wanted = wanted
+        self._slot = deque[Frame](maxlen=1)  # a new frame pushes out one that was not taken
         self._stop = threading.Event()
         self._thread = threading.Thread()
-        self._problem = ""
-        self._look = b""
-        self._opened_s = self._frame_s = self._changed_s = self._lit_s = self._resized_s = -np.inf
+        is_live_video = not (self.source.is_recording or self.source.is_occasional)
+        self._vitals = Vitals(can_freeze=is_live_video, may_be_silent=self.source.is_occasional)
 
     def start(self) -> None:
         """Also after `stop`: the new reader waits for the old one to let go of the device."""
         self._stop = threading.Event()
-        self._problem, self._opened_s, self._frame_s = "", time.monotonic(), -np.inf
+        self._vitals.note_start(time.monotonic())
         self._thread = threading.Thread(target=self._run, args=(self._stop, self._thread), daemon=True)
         self._thread.start()
 
     def stop(self) -> None:
+        """Returns at once, though the reader may be in a read that has yet to time out."""
         self._stop.set()
         self.source.interrupt()
         self._slot.clear()
@@ -52,57 +54,72 @@ class Camera:
             self._thread.join(timeout_s)
 
     def take(self) -> Frame | None:
-        return self._slot.pop() if self._slot and not self._stop.is_set() else None
+        """The newest frame that is not black, once."""
+        if self._stop.is_set() or not self._slot:
+            return None
+        return self._slot.pop()
 
     def health(self, now_s: float) -> tuple[Health, str]:
-        """Asked about once a second, which is also what ends a command that has gone silent."""
+        """The state and its cause. Ask about once a second, since asking also ends a command that has gone silent."""
         if self._stop.is_set():
             return "paused", ""
-        patience_s = SILENT_S + self.settings.poll_s * self.source.sparse
-        if self.settings.kind != "mqtt" and now_s - max(self._frame_s, self._opened_s) > patience_s:
+        if self._vitals.is_silent(now_s, self.source.pause_s):
             self.source.interrupt()
-            self._problem = self._problem or "no frames are coming"
-        if self._problem:
-            return "offline", self._problem
-        if self._frame_s < 0:
-            return "ok" if self.settings.kind == "mqtt" else "starting", ""
-        if self._frame_s - self._lit_s > DARK_S:
-            return "dark", "the scene is too dark to see a face"
-        if self._is_frozen():
-            return "frozen", "the picture has stopped changing"
-        return ("resized", "the frame size changed") if now_s - self._resized_s < RESIZED_S else ("ok", "")
-
-    def _is_frozen(self) -> bool:
-        return self.settings.kind not in ("file", "mqtt") and self._frame_s - self._changed_s > FROZEN_S
+            self._vitals.note_silence()
+        return self._vitals.health(now_s)
 
     def _run(self, stop: threading.Event, previous: threading.Thread) -> None:
         if previous.is_alive():
             previous.join()
         while not stop.is_set():
-            self._opened_s = time.monotonic()
             try:
-                for frame in self.source.frames(stop):
-                    self._accept(upright(frame, self.settings))
-                    if self._is_frozen() and frame.time_s - max(self._opened_s, self._changed_s) > 2 * FROZEN_S:
-                        break  # a new connection often cures it
+                self._read(stop)
             except (UserError, cv2.error) as error:
-                self._problem = "" if stop.is_set() else str(error)
+                if not stop.is_set():  # stopping can make a source fail, and that is no fault
+                    self._vitals.note_problem(str(error))
                 stop.wait(RETRY_S)
-            if self.settings.kind == "file" and not stop.is_set():
+            if self.source.is_recording and not stop.is_set():
                 self.finished = True
                 self._arrived.set()
                 return
 
+    def _read(self, stop: threading.Event) -> None:
+        """One connection, until it ends, stays frozen or is stopped."""
+        self._vitals.note_opening(time.monotonic())
+        with contextlib.closing(self.source.frames(stop, self._wanted)) as frames:
+            for frame in frames:
+                if stop.is_set():
+                    return
+                self._accept(_upright(frame, self.settings.rotate))
+                if self._vitals.needs_reconnecting():
+                    return
+
     def _accept(self, frame: Frame) -> None:
-        look = glance(frame.image).tobytes()
-        if self._frame_s < 0:
-            self._lit_s = self._changed_s = frame.time_s
-        if self.latest and self.latest.image.shape != frame.image.shape and not frame.still:
-            self._resized_s = frame.time_s
-        if look != self._look:
-            self._changed_s = frame.time_s
-        self._look, self._frame_s, self._problem, self.latest = look, frame.time_s, "", frame
+        self._vitals.note_frame(frame)
+        self.latest = frame
         if not frame.black:
-            self._lit_s = frame.time_s
             self._slot.append(frame)
             self._arrived.set()
+
+
+def _source_for(settings: CameraSettings) -> sources.Source:
+    match settings.kind:
+        case "file":
+            return sources.FileSource(Path(settings.address))
+        case "usb":
+            return sources.UsbSource(settings.address)
+        case "stream":
+            return sources.StreamSource(settings.address)
+        case "http":
+            return sources.HttpSource(settings.address, settings.poll_s)
+        case "command":
+            assert settings.command is not None
+            return sources.CommandSource(settings.command)
+        case "mqtt":
+            return sources.TopicSource()
+
+
+def _upright(frame: Frame, degrees_clockwise: int) -> Frame:
+    if degrees_clockwise == 0:
+        return frame
+    return frame._replace(image=cv2.rotate(frame.image, _ROTATIONS[degrees_clockwise]))
