@@ -1,4 +1,11 @@
-"""The motion gate: which part of a frame is worth searching for faces, and how soon."""
+"""The motion gate: which part of a frame is worth searching for faces, and how soon.
+
+Frames are compared as a coarse grid of grey *cells*. A search is one of three kinds:
+
+- quick: of the area that changed, for large faces only, leaving out the bodies of those already followed;
+- thorough: of the area that changed, for faces of any size, leaving out only the followed faces;
+- a sweep: a thorough search of the whole frame, whether or not anything changed.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,13 +16,29 @@ import numpy as np
 from edgeface.vision.align import Array, Box, grey_of
 from edgeface.vision.frames import Frame
 
-COLUMNS = 80
-LEAST_CHANGE = 7  # grey levels of a cell; less in a dim scene, more in a noisy one
-SWEEP_S = 10  # the whole frame is searched this often even if nothing moves
-SEARCHED_PX_PER_S = 900_000  # the pause after a search grows with its area...
-PAUSE_S = (0.15, 0.8)  # ...between these limits
-QUICK_PX, THOROUGH_S = 48, 1.5  # smaller faces, and those in front of a known body, are sought only this often
-CHECK_S = 0.19  # how often a still scene is compared
+# What counts as a change
+COLUMNS = 80  # of cells; in a 640 px frame the smallest face is then four cells wide
+LEAST_CHANGE = 7  # grey levels of a cell in a lit scene; less is flicker and compression
+DIM_CHANGE = 2  # the same in a black scene, where a visitor makes little contrast...
+DIM_CHANGE_PER_LEVEL = 1 / 8  # ...and how it grows with the scene's mean grey level
+NOISE_CAP = LEAST_CHANGE // 2  # noise is the mean change with each cell capped at this, so that motion adds little
+NOISE_FACTOR = 4  # a change must be this many times the noise, which then hardly ever passes
+LEAST_CELLS = 3  # that changed among the nine around a cell; lone cells are noise
+
+# What is searched
+LEAST_MARGIN_PX = 48  # around the change, since a face may have moved only in part...
+MARGIN_SHARE = 0.3  # ...and more around a large change, whose face is large too
+QUICK_PX = 48  # the smallest face of a quick search; the detector can then work at half size
+QUICK_HEIGHT_PX = 540  # in a taller frame that size grows in step, so that the cost does not
+
+# When
+CHECK_S = 0.19  # how often a still scene is compared: every other frame
+THOROUGH_S = 1.5  # between thorough searches; a small face is far away, and can wait
+SWEEP_S = 10  # between sweeps, which find a face that was missed and then kept still
+SEARCHED_PX_PER_S = 900_000  # the pause after a search grows with its area, which bounds the detector's load...
+PAUSE_S = (0.15, 0.8)  # ...between these limits: a frame is left out at least, and a walker is not missed
+FOLLOWING_PAUSE_FACTOR = 3  # while a face is followed, most motion is that person's, so pauses are longer...
+FOLLOWING_THOROUGH_FACTOR = 2  # ...and thorough searches rarer
 
 Area = tuple[float, float, float, float]  # x, y, width and height as shares of the frame
 
@@ -29,79 +52,142 @@ class Gate:
     """Compares each frame with the one last searched, so slow movement adds up and a change of light passes."""
 
     def __init__(self, smallest_px: int, ignore: Sequence[Area] = ()) -> None:
-        self._smallest_px, self._ignore = smallest_px, ignore
-        self._searched: Array | None = None
-        self._shape: tuple[int, ...] = ()
-        self._next_s = self._sweep_s = self._thorough_s = 0.0
+        self._smallest_px = smallest_px
+        self._ignore = ignore
+        self._searched: Array | None = None  # the cells of the frame last searched
+        self._width_px = 0
+        self._height_px = 0
+        # When each is next due
+        self._check_s = 0.0
+        self._thorough_s = 0.0
+        self._sweep_s = 0.0
 
     def ignores(self, box: Box) -> bool:
-        x, y = (box[0] + box[2] / 2) / self._shape[1], (box[1] + box[3] / 2) / self._shape[0]
-        return any(0 <= x - left <= width and 0 <= y - top <= height for left, top, width, height in self._ignore)
+        """Whether the middle of a box, in the frame last given to `search`, is in an ignored area."""
+        x, y, width, height = box
+        across = (x + width / 2) / self._width_px
+        down = (y + height / 2) / self._height_px
+        return any(_contains(area, across, down) for area in self._ignore)
 
     def hurry(self, time_s: float) -> None:
         """A face was lost: do not wait out a long pause before looking for it."""
-        self._next_s = min(self._next_s, time_s + PAUSE_S[0])
+        shortest_pause_s, _ = PAUSE_S
+        self._check_s = min(self._check_s, time_s + shortest_pause_s)
 
     @property
     def due_s(self) -> float:
         """Before this time, `search` does not look at a video's frames."""
-        return min(self._next_s, self._sweep_s)
+        return min(self._check_s, self._sweep_s)
 
     def is_due(self, time_s: float) -> bool:
         return time_s >= self.due_s
 
     def search(self, frame: Frame, followed: Sequence[Box]) -> Search | None:
         """None while there is nothing new, apart from the faces already `followed`, or while it is too soon."""
-        sweep = frame.still or frame.image.shape != self._shape or frame.time_s >= self._sweep_s
-        if frame.time_s < self._next_s and not sweep:
+        height_px, width_px = frame.image.shape[:2]
+        is_resized = (width_px, height_px) != (self._width_px, self._height_px)
+        sweep = frame.still or is_resized or frame.time_s >= self._sweep_s
+        if not sweep and not self.is_due(frame.time_s):
             return None
-        self._shape, cells = frame.image.shape, _cells(frame.image)
-        thorough = sweep or frame.time_s >= self._thorough_s
-        if sweep:
-            area: Box | None = (0, 0, self._shape[1], self._shape[0])
-        else:
-            area = self._changed(cells, followed if thorough else [part for box in followed for part in _body(box)])
-        if area is None:
-            self._next_s = frame.time_s + CHECK_S
-            return None
-        pause_s = max(area[2] * area[3] / SEARCHED_PX_PER_S, PAUSE_S[0]) * (3 if followed else 1)
-        self._searched, self._next_s = cells, frame.time_s + min(pause_s, PAUSE_S[1])
-        if thorough and area[2:] == self._shape[1::-1]:
-            self._sweep_s = frame.time_s + SWEEP_S
-        if thorough:
-            self._thorough_s = frame.time_s + THOROUGH_S * (2 if followed else 1)
-            return Search(area, self._smallest_px)
-        return Search(area, max(self._smallest_px, QUICK_PX * max(len(frame.image) / 540, 1)))
+        self._width_px = width_px
+        self._height_px = height_px
 
-    def _changed(self, cells: Array, followed: Sequence[Box]) -> Box | None:
-        assert self._searched is not None
-        change = cv2.absdiff(cells, self._searched)
-        least = min(LEAST_CHANGE, 2 + cv2.mean(cells)[0] / 8)
-        noise = cv2.mean(np.minimum(change, LEAST_CHANGE // 2))[0]
-        moved = (change > max(least, 4 * noise)).astype(np.uint8)
-        rows, cell_px = len(cells), self._shape[1] / COLUMNS
-        ignored = [np.multiply(area, (COLUMNS, rows, COLUMNS, rows)) for area in self._ignore]
-        for left, top, width, height in [*ignored, *(np.divide(box, cell_px) for box in followed)]:
-            cv2.rectangle(moved, (round(left), round(top), round(width), round(height)), 0, cv2.FILLED)
-        moved &= cv2.boxFilter(moved, -1, (3, 3), normalize=False) >= 3  # lone cells are noise
-        x, y, width, height = (side * cell_px for side in cv2.boundingRect(moved))
-        if not width:
+        cells = _cells(frame.image)
+        thorough = sweep or frame.time_s >= self._thorough_s
+        area: Box | None
+        if sweep:
+            area = self._whole_frame
+        elif thorough:
+            area = self._changed_area(cells, left_out=followed)
+        else:
+            area = self._changed_area(cells, left_out=_bodies(followed))
+        if area is None:
+            self._check_s = frame.time_s + CHECK_S
             return None
-        margin = max(48, 0.3 * min(width, height))  # a face may have moved only in part
-        left, top = max(round(x - margin), 0), max(round(y - margin), 0)
-        right, bottom = min(round(x + width + margin), self._shape[1]), min(round(y + height + margin), self._shape[0])
+
+        self._searched = cells
+        self._plan_next(frame.time_s, area, thorough=thorough, following=bool(followed))
+        if thorough:
+            return Search(area, self._smallest_px)
+        quick_px = QUICK_PX * max(height_px / QUICK_HEIGHT_PX, 1)
+        return Search(area, max(self._smallest_px, quick_px))
+
+    @property
+    def _whole_frame(self) -> Box:
+        return 0, 0, self._width_px, self._height_px
+
+    def _plan_next(self, now_s: float, searched: Box, *, thorough: bool, following: bool) -> None:
+        _, _, width, height = searched
+        shortest_pause_s, longest_pause_s = PAUSE_S
+        pause_s = max(width * height / SEARCHED_PX_PER_S, shortest_pause_s)
+        until_thorough_s = THOROUGH_S
+        if following:
+            pause_s *= FOLLOWING_PAUSE_FACTOR
+            until_thorough_s *= FOLLOWING_THOROUGH_FACTOR
+
+        self._check_s = now_s + min(pause_s, longest_pause_s)
+        if thorough:
+            self._thorough_s = now_s + until_thorough_s
+        if thorough and searched == self._whole_frame:  # as good as a sweep
+            self._sweep_s = now_s + SWEEP_S
+
+    def _changed_area(self, cells: Array, left_out: Sequence[Box]) -> Box | None:
+        """The pixels around all that changed since the last search, outside `left_out` and the ignored areas."""
+        assert self._searched is not None  # the first frame is a sweep
+        changed = _changed_cells(cells, self._searched)
+        rows = len(cells)
+        cell_px = self._width_px / COLUMNS
+        for area in self._ignore:
+            _clear(changed, np.multiply(area, (COLUMNS, rows, COLUMNS, rows)))
+        for box in left_out:
+            _clear(changed, np.divide(box, cell_px))
+        changed_nearby = cv2.boxFilter(changed, -1, (3, 3), normalize=False)
+        changed &= changed_nearby >= LEAST_CELLS
+
+        x, y, width, height = (side * cell_px for side in cv2.boundingRect(changed))
+        if width == 0:
+            return None
+        margin = max(LEAST_MARGIN_PX, MARGIN_SHARE * min(width, height))
+        left = max(round(x - margin), 0)
+        top = max(round(y - margin), 0)
+        right = min(round(x + width + margin), self._width_px)
+        bottom = min(round(y + height + margin), self._height_px)
         return left, top, right - left, bottom - top
 
 
-def _body(face: Box) -> list[Box]:
-    """The head, and the trunk with its arms: they move all the time, and seldom bring a new face."""
-    x, y, width, height = face
-    return [
-        (x - width // 2, y - height // 2, 2 * width, 2 * height),
-        (x - 2 * width, y + height, 5 * width, 6 * height),
-    ]
+def _contains(area: Area, across: float, down: float) -> bool:
+    left, top, width, height = area
+    return 0 <= across - left <= width and 0 <= down - top <= height
 
 
 def _cells(image: Array) -> Array:
-    rows = max(round(COLUMNS * image.shape[0] / image.shape[1]), 1)
-    return cv2.resize(grey_of(cv2.resize(image, (2 * COLUMNS, 2 * rows))), (COLUMNS, rows))
+    """(rows, COLUMNS) grey levels. Shrinking in two steps averages more pixels into each, which lowers the noise."""
+    height_px, width_px = image.shape[:2]
+    rows = max(round(COLUMNS * height_px / width_px), 1)
+    double = grey_of(cv2.resize(image, (2 * COLUMNS, 2 * rows)))
+    return cv2.resize(double, (COLUMNS, rows))
+
+
+def _changed_cells(cells: Array, before: Array) -> Array:
+    """1 for each cell that changed by more than this scene's light and noise explain, and 0 for the others."""
+    change = cv2.absdiff(cells, before)
+    brightness = cv2.mean(cells)[0]
+    least_for_light = min(LEAST_CHANGE, DIM_CHANGE + DIM_CHANGE_PER_LEVEL * brightness)
+    noise = cv2.mean(np.minimum(change, NOISE_CAP))[0]
+    least = max(least_for_light, NOISE_FACTOR * noise)
+    return (change > least).astype(np.uint8)
+
+
+def _clear(changed: Array, box_in_cells: Array) -> None:
+    left, top, width, height = (round(side) for side in box_in_cells)
+    cv2.rectangle(changed, (left, top, width, height), 0, cv2.FILLED)
+
+
+def _bodies(faces: Sequence[Box]) -> list[Box]:
+    """Each head, and the trunk with its arms: they move all the time, and seldom bring a new face."""
+    parts = []
+    for x, y, width, height in faces:
+        head = (x - width // 2, y - height // 2, 2 * width, 2 * height)
+        trunk = (x - 2 * width, y + height, 5 * width, 6 * height)
+        parts += [head, trunk]
+    return parts

@@ -1,4 +1,8 @@
-"""Who is in view of any camera, and visits that span a restart."""
+"""Who is in view of any camera, and visits that span a restart.
+
+A visit that was open when the last run stopped is *carried*. If its person shows again at the same camera, it is
+*resumed*: nothing is announced, and its `left` comes when they really go. Otherwise it ends as of the stop.
+"""
 
 from msgspec.structs import replace
 
@@ -13,37 +17,45 @@ class Presence:
 
     def __init__(self, unfinished: list[Event], stopped_s: float, now_s: float) -> None:
         """`unfinished` are the announcements of the visits that were open when the last run stopped."""
-        self.open = {event.visit: event for event in unfinished}
+        self.open = {event.visit: event for event in unfinished}  # the latest announcement of each open visit
         self._carried = dict(self.open)
         self._resumed: dict[str, Event] = {}  # by the watcher's new visit id
         self._stopped_s = stopped_s
-        self._give_up_s = now_s + (GRACE_S if 0 <= now_s - stopped_s < RESUME_WITHIN_S else 0)
+        was_short_stop = 0 <= now_s - stopped_s < RESUME_WITHIN_S  # a clock that went back says nothing of its length
+        self._give_up_s = now_s + GRACE_S if was_short_stop else now_s
 
     def seen_now(self, person: str) -> Event | None:
-        return next((event for event in reversed(self.open.values()) if event.person == person), None)
+        """The announcement of this person's newest open visit."""
+        for event in reversed(self.open.values()):
+            if event.person == person:
+                return event
+        return None
 
     def note(self, notice: Notice) -> Notice | None:
         """The notice as it should go out; None if it would announce a carried visit a second time."""
         event = notice.event
-        if event.event == "identified" and event.visit not in self.open:
-            for earlier in self._carried.values():
-                if (earlier.person, earlier.camera) == (event.person, event.camera):
-                    self._resumed[event.visit] = self._carried.pop(earlier.visit)
-                    return None
+        if event.event == "unclear":
+            return notice
         if event.event == "left":
-            if first := self._resumed.pop(event.visit, None):
-                event = _left(first, event.time_s)
-            self.open.pop(event.visit, None)
-        elif event.event != "unclear":
-            self.open[event.visit] = event
-        return notice._replace(event=event)
+            return notice._replace(event=self._close(event))
+
+        carried = self._carried_on_by(event)
+        if carried:
+            self._resumed[event.visit] = self._carried.pop(carried.visit)
+            return None
+        self.open[event.visit] = event
+        return notice
 
     def tick(self, now_s: float) -> list[Notice]:
         """A `left` for each carried visit whose person did not show again, to be noted like any other."""
-        over = [event for event in self._carried.values() if now_s >= self._give_up_s or event.person is None]
-        for event in over:
-            del self._carried[event.visit]
-        return [Notice(_left(event, max(self._stopped_s, event.time_s)), event.event) for event in over]
+        notices = []
+        for announcement in list(self._carried.values()):
+            may_resume = announcement.person is not None and now_s < self._give_up_s
+            if not may_resume:
+                del self._carried[announcement.visit]
+                left_s = max(self._stopped_s, announcement.time_s)
+                notices.append(Notice(_left(announcement, left_s), verdict=announcement.event))
+        return notices
 
     def keep_only(self, people: set[str]) -> None:
         """Strip the name from the open visits of anyone else."""
@@ -52,7 +64,29 @@ class Presence:
                 if event.person not in people:
                     visits[key] = replace(event, name=None, person=None)
 
+    def _carried_on_by(self, event: Event) -> Event | None:
+        """The announcement of the carried visit that `event` continues, if there is one."""
+        if event.event != "identified" or event.visit in self.open:
+            return None
+        for carried in self._carried.values():
+            if carried.person == event.person and carried.camera == event.camera:
+                return carried
+        return None
 
-def _left(first: Event, time_s: float) -> Event:
-    duration = round(time_s - first.time_s, 2)
-    return replace(first, event="left", id=f"{first.visit}-left", time=timestamp(time_s), duration=duration)
+    def _close(self, left: Event) -> Event:
+        """End a visit, and return its `left`: for a resumed visit, under the id by which it was announced."""
+        announcement = self._resumed.pop(left.visit, None)
+        if announcement:
+            left = _left(announcement, left.time_s)
+        self.open.pop(left.visit, None)
+        return left
+
+
+def _left(announcement: Event, time_s: float) -> Event:
+    return replace(
+        announcement,
+        event="left",
+        id=f"{announcement.visit}-left",
+        time=timestamp(time_s),
+        duration=round(time_s - announcement.time_s, 2),
+    )
