@@ -1,167 +1,278 @@
+"""A camera's reader on each kind of source, and then cameras in a running daemon."""
+
 import json
-import resource
 import shutil
 import signal
 import sys
 import threading
 import time
-import urllib.request
 
 import cv2
 import numpy as np
 import pytest
-from conftest import edgeface, need
+from conftest import need
 
-from edgeface import config
 from edgeface.cameras.camera import Camera
-from edgeface.demo.stage import Pose, draw
+from edgeface.cameras.decoder import video_frames
+from edgeface.cameras.health import FROZEN_S, RECONNECT_FROZEN_S, SILENT_S
+from edgeface.cameras.sources import Source
+from edgeface.config import Camera as CameraSettings
+from edgeface.demo.stage import Pose, draw, record
+from edgeface.errors import UserError
+from edgeface.vision.frames import Frame
 from edgeface.vision.photos import jpeg
 from tools.rig import Rtsp, encode, until
+
+LIT = np.full((48, 64, 3), 128, np.uint8)
+
+
+class Scripted(Source):
+    """Gives its frames, and then hangs in a read that nothing but `release` ends."""
+
+    def __init__(self, frames):
+        self._frames = frames
+        self.connections = 0
+        self.delivered = threading.Event()
+        self.release = threading.Event()
+
+    def frames(self, stop, wanted):
+        self.connections += 1
+        yield from self._frames
+        self.delivered.set()
+        self.release.wait()
+
+
+@pytest.fixture
+def reader():
+    """Starts a Camera with the given settings. With `frames`, it returns once they have all been read."""
+    cameras = []
+
+    def reader(frames=None, **settings):
+        if frames is not None:
+            settings["source"] = "0"
+        camera = Camera(CameraSettings(**settings), threading.Event())
+        cameras.append(camera)
+        if frames is not None:
+            camera.source = Scripted(frames)
+        camera.start()
+        if frames is not None:
+            until(camera.source.delivered.is_set)
+        return camera
+
+    yield reader
+    for camera in cameras:
+        camera.stop()
+        if isinstance(camera.source, Scripted):
+            camera.source.release.set()
+        camera.join(10)
+
+
+def problem_of(camera):
+    return until(lambda: camera.health(time.monotonic())[1])
+
+
+def python(program):
+    return [sys.executable, "-c", program]
+
+
+def test_a_slow_consumer_gets_only_the_newest_frame(reader):
+    camera = reader([Frame(LIT, time_s) for time_s in (1, 2, 3)])
+    assert camera.take().time_s == 3
+    assert camera.take() is None
+
+
+def test_a_black_frame_is_shown_but_does_not_displace_a_lit_one(reader):
+    camera = reader([Frame(LIT, 1), Frame(LIT * 0, 2, black=True)])
+    assert camera.latest.time_s == 2
+    assert camera.take().time_s == 1
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+def test_frames_are_rotated_clockwise(reader, degrees):
+    upright = draw([])
+    camera = reader([Frame(np.rot90(upright, degrees // 90).copy(), 1)], rotate=degrees)
+    assert np.array_equal(camera.take().image, upright)
+
+
+def test_a_camera_stopped_in_a_hung_read_is_paused_and_shows_nothing(reader):
+    camera = reader([Frame(LIT, 1)])
+    camera.stop()
+    assert (camera.health(1), camera.take(), camera.latest) == (("paused", ""), None, None)
+
+
+def test_a_picture_that_does_not_change_shows_as_frozen(reader):
+    now_s = time.monotonic()
+    camera = reader([Frame(LIT, now_s), Frame(LIT, now_s + FROZEN_S + 1)])
+    assert camera.health(now_s + FROZEN_S + 1)[0] == "frozen"
+
+
+def test_a_connection_that_stays_frozen_is_given_up_for_a_new_one(reader):
+    now_s = time.monotonic()
+    frames = [Frame(LIT, now_s), Frame(LIT, now_s + RECONNECT_FROZEN_S + 1)]
+    assert reader(iter(frames)).source.connections == 2
+
+
+def test_a_stopped_camera_can_be_started_again(reader, camera):
+    stream = reader(source=f"{camera.url}/stream")
+    until(stream.take)
+    stream.stop()
+    until(lambda: camera.viewers == 0)
+    stream.start()
+    assert until(stream.take)
+
+
+def test_an_http_stream_gives_video(reader, camera):
+    assert not until(reader(source=f"{camera.url}/stream").take).still
+
+
+def test_an_http_image_is_polled_as_lone_pictures(reader, camera):
+    polled = reader(source=f"{camera.url}/snapshot", poll_s=0.1)
+    assert until(polled.take).still
+    camera.fixed = jpeg(LIT)
+    until(lambda: polled.latest.image.shape == LIT.shape)
+
+
+def test_an_offered_picture_comes_as_a_lone_picture(reader):
+    topic = reader(source="mqtt:door/snapshot")
+    topic.source.offer(jpeg(LIT))
+    assert until(topic.take).still
+
+
+def test_an_offered_picture_that_is_damaged_shows_in_the_health(reader):
+    topic = reader(source="mqtt:door/snapshot")
+    topic.source.offer(b"no picture")
+    assert problem_of(topic).startswith("its picture is damaged")
+
+
+def test_a_file_is_played_to_its_end_and_finishes(reader, tmp_path):
+    record([draw([]), draw([]), draw([]) // 2], tmp_path / "clip.avi")
+    file = reader(source=str(tmp_path / "clip.avi"))
+    until(lambda: file.finished)
+    assert file.take().image.mean() == pytest.approx(draw([]).mean() / 2, abs=3)
+
+
+def test_a_files_frames_have_its_own_times(tmp_path):
+    record([draw([])] * 4, tmp_path / "clip.avi")
+    assert [frame.time_s for frame in video_frames(tmp_path / "clip.avi")] == pytest.approx([0, 0.1, 0.2, 0.3])
+
+
+def test_a_file_that_is_no_video_is_refused(tmp_path):
+    (tmp_path / "notes.mp4").write_text("no video")
+    with pytest.raises(UserError, match="is not a video"):
+        next(video_frames(tmp_path / "notes.mp4"))
+
+
+def test_a_command_that_cannot_run_says_why(reader, tmp_path):
+    assert problem_of(reader(command=[str(tmp_path / "missing")])) == "cannot run it: No such file or directory"
+
+
+def test_a_command_that_exits_is_run_again(reader, tmp_path):
+    runs = tmp_path / "runs"
+    runs.touch()
+    reader(command=python(f"open({str(runs)!r}, 'a').write('.')"))
+    until(lambda: runs.read_text() == "..")
+
+
+def test_a_command_that_exits_shows_in_the_health(reader):
+    assert problem_of(reader(command=python("pass"))).startswith("the command ended with status")
+
+
+def test_a_command_that_stays_silent_is_killed(reader, tmp_path):
+    running = tmp_path / "running"
+    silent = reader(command=python(f"import signal; open({str(running)!r}, 'w'); signal.pause()"))
+    until(running.exists)
+    silent.health(time.monotonic() + SILENT_S + 1)
+    until(lambda: f"status {-signal.SIGKILL}" in problem_of(silent))
 
 
 def health(heard, name="front"):
     return heard.latest(f"camera/{name}").get("health")
 
 
-def command(program):
-    return f"command = {json.dumps([sys.executable, '-c', program])}"
+def names(heard):
+    return [event["name"] for event in heard.events("identified")]
 
 
 @pytest.fixture
 def rtsp(tmp_path, keep):
+    """A server on which Kofi walks by."""
     need(shutil.which("ffmpeg") and shutil.which("mediamtx"), "ffmpeg and mediamtx")
     encode((draw([Pose("Kofi", 200 + 4 * number)], number) for number in range(60)), tmp_path / "a.mp4")
     return keep(Rtsp(tmp_path, tmp_path / "a.mp4"))
 
 
-def test_a_frozen_rtsp_server_shows_recovers_and_holds_nothing_up(rtsp, start, camera, heard):
+def test_a_frozen_rtsp_server_shows_as_offline_until_it_is_back(rtsp, start, heard):
+    start(cameras={"yard": f'source = "{rtsp.url}"'})
+    until(lambda: names(heard) == ["Kofi"])
+    rtsp.server.freeze()
+    until(lambda: health(heard, "yard") == "offline")
+    rtsp.restart()
+    until(lambda: health(heard, "yard") == "ok" and names(heard) == ["Kofi", "Kofi"])
+
+
+def test_a_frozen_rtsp_server_holds_up_neither_another_camera_nor_the_exit(rtsp, start, camera, heard):
     node = start(cameras={"yard": f'source = "{rtsp.url}"', "front": f'source = "{camera.url}/stream"'})
-    assert until(lambda: heard.events("identified"))[0]["camera"] == "yard"
+    until(lambda: names(heard) == ["Kofi"])
     rtsp.server.freeze()
     camera.show("Zoe")
-    until(lambda: health(heard, "yard") == "offline", 15)
-    assert heard.events("identified")[-1]["name"] == "Zoe"
-    rtsp.restart()
-    until(lambda: health(heard, "yard") == "ok" and len(heard.events("identified")) == 3)
-    rtsp.server.freeze()
-    time.sleep(1)
-    assert node.stop(signal.SIGTERM, timeout_s=5) == 0
+    until(lambda: "Zoe" in names(heard))
+    assert node.stop(signal.SIGTERM) == 0
 
 
-def test_a_slow_consumer_still_gets_the_newest_frame(rtsp, model):
-    """Kofi moves 40 px a second, so his place says how far the stream has really come."""
-    camera = Camera(config.Camera(source=rtsp.url), threading.Event())
-    camera.start()
-    until(camera.take)
-    lags_s = []
-    for _ in range(20):
-        time.sleep(0.3)
-        x = model.find(until(camera.take).image)[0].points[2, 0]
-        lags_s.append(time.monotonic() - x / 40)
-    camera.stop()
-    camera.join(6)
-    assert np.abs((np.array(lags_s[5:]) - lags_s[5] + 3) % 6 - 3).max() < 1
+def test_a_dark_picture_shows_on_the_broker_until_the_light_is_back(start, camera, heard):
+    camera.fixed = jpeg(draw([]) // 40)
+    start()
+    until(lambda: health(heard) == "dark")
+    camera.fixed = None
+    until(lambda: health(heard) == "ok")
 
 
-def test_dark_resized_and_frozen_pictures_show_as_health(start, camera, heard):
+def test_a_camera_that_comes_back_in_another_size_still_gives_names(start, camera, heard):
     start()
     until(lambda: health(heard) == "ok")
-    camera.fixed = jpeg(draw([]) // 40)
-    until(lambda: health(heard) == "dark", 15)
-    camera.fixed = jpeg(cv2.resize(draw([]), (320, 240)))
-    camera.calls += 1
-    until(lambda: health(heard) == "resized", 15)
-    until(lambda: health(heard) == "frozen", 16)
-    camera.fixed = None
-    camera.show("Mei")
-    until(lambda: heard.events("identified") and health(heard) == "ok")
+    camera.fixed = jpeg(cv2.resize(draw([Pose("Mei")]), (320, 240)))
+    camera.calls += 1  # ends the stream
+    until(lambda: health(heard) == "resized")
+    until(lambda: names(heard) == ["Mei"])
 
 
-def test_snapshots_are_polled(start, camera, heard):
+def test_polled_snapshots_give_names(start, camera, heard):
     camera.show("Zoe")
     start(cameras={"front": f'source = "{camera.url}/snapshot"\npoll_s = 0.5'})
-    assert until(lambda: heard.events("identified"))[0]["name"] == "Zoe"
+    assert until(lambda: names(heard)) == ["Zoe"]
 
 
-def test_pictures_come_from_a_topic_and_are_rotated(mosquitto, start, heard):
-    heard.client.publish("frigate/a/snapshot", jpeg(np.rot90(draw([Pose("Zoe")]))), 1, retain=True).wait_for_publish()
-    start(cameras={"front": 'source = "mqtt:frigate/+/snapshot"\nrotate = 90'})
+def test_a_new_picture_on_a_topic_gives_a_name_and_a_retained_one_does_not(mosquitto, start, heard):
+    heard.client.publish("frigate/a/snapshot", jpeg(draw([Pose("Zoe")])), 1, retain=True).wait_for_publish()
+    start(cameras={"front": 'source = "mqtt:frigate/+/snapshot"'})
     until(lambda: heard.payloads("status"))
-    heard.client.publish("frigate/a/snapshot", jpeg(np.rot90(draw([Pose("Kofi")]))))
+    heard.client.publish("frigate/a/snapshot", jpeg(draw([Pose("Kofi")])))
     until(lambda: heard.events("left"))
-    assert [event["name"] for event in heard.events()] == ["Kofi", "Kofi"]
+    assert names(heard) == ["Kofi"]
 
 
-def test_an_infrared_command_camera_gives_one_visit_and_is_restarted_when_it_exits(start, heard, tmp_path):
-    lit = [cv2.cvtColor(draw([Pose("Mei")], number), cv2.COLOR_BGR2GRAY) for number in range(3)]
-    for number, image in enumerate(frame for grey in lit for frame in (grey, grey * 0)):
-        cv2.imwrite(tmp_path / f"{number}.jpg", image)
-    program = (
-        "import sys, time\nfor n in range(200):\n"
-        f"  sys.stdout.buffer.write(open(f'{tmp_path}/{{n % 6}}.jpg', 'rb').read()); sys.stdout.flush()\n"
-        "  time.sleep(.04)"
-    )
-    node = start(cameras={"front": command(program)})
-    until(lambda: health(heard) == "offline")
+def test_an_infrared_camera_that_lights_every_other_frame_gives_one_visit(start, heard, tmp_path):
+    for number in range(3):
+        lit = cv2.cvtColor(draw([Pose("Mei")], number), cv2.COLOR_BGR2GRAY)
+        cv2.imwrite(tmp_path / f"{2 * number}.jpg", lit)
+        cv2.imwrite(tmp_path / f"{2 * number + 1}.jpg", lit * 0)
+    program = f"""
+import sys, time
+for number in range(200):
+    sys.stdout.buffer.write(open(f"{tmp_path}/{{number % 6}}.jpg", "rb").read())
+    sys.stdout.flush()
+    time.sleep(0.04)
+"""
+    start(cameras={"front": f"command = {json.dumps(python(program))}"})
+    until(lambda: health(heard) == "offline")  # the program has ended
     assert [event["name"] for event in heard.events() if event["event"] != "left"] == ["Mei"]
-    until(lambda: health(heard) == "ok")
-    assert "the command ended with status 0" in node.output
 
 
 @pytest.mark.parametrize("codec", ["mjpeg", "h264"])
 def test_a_command_that_writes_bare_video_at_a_cameras_pace_gives_names(start, heard, tmp_path, codec):
-    cv2.imwrite(picture := tmp_path / "zoe.png", draw([Pose("Zoe")], 0))
-    play = [need(shutil.which("ffmpeg"), "ffmpeg"), "-re", "-loop", "1", "-framerate", "10", "-i", str(picture)]
-    start(cameras={"front": f"command = {json.dumps([*play, '-tune', 'zerolatency', '-f', codec, '-'])}"})
-    assert until(lambda: heard.events("identified"))[0]["name"] == "Zoe"
-
-
-def test_no_password_or_name_is_in_the_log_or_the_metrics(start, camera, heard):
-    camera.show("Kofi")
-    secret = camera.url.replace("http://", "rtsp://me:hunter2@")
-    node = start(cameras={"bad": f'source = "{secret}/x?hunter2"', "front": f'source = "{camera.url}/stream"'})
-    until(lambda: health(heard, "bad") == "offline" and heard.events("identified"))
-    metrics = urllib.request.urlopen(f"{node.url}/metrics").read().decode()
-    assert 'edgeface_events_total{camera="front",event="identified"} 1.0' in metrics
-    assert "kofi" not in metrics.lower()
-    assert "hunter2" not in metrics + node.output + str(heard.messages)
-    with pytest.raises(urllib.error.HTTPError, match="503"):
-        urllib.request.urlopen(f"{node.url}/healthz")
-
-
-def test_a_damaged_history_is_kept_and_a_full_disk_stops_nothing(start, camera, heard):
-    node = start()
-    node.stop(signal.SIGTERM)
-    for journal in node.state.glob("history.db-*"):
-        journal.unlink()
-    (node.state / "history.db").write_bytes(b"SQLite format 3\0 cut short")
-    node.start()
-    assert len(list(node.state.glob("history.db.damaged-*"))) == 1
-    resource.prlimit(node.child.pid, resource.RLIMIT_FSIZE, (4000, resource.RLIM_INFINITY))
-    camera.show("Zoe")
-    until(lambda: heard.events("identified"))
-    camera.show()
-    until(lambda: heard.events("left") and "cannot write the history" in node.output)
-    resource.prlimit(node.child.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
-    until(lambda: "outbox.db can be written again" in node.output)
-
-
-def test_forgetting_while_the_broker_is_down_leaves_nothing(mosquitto, start, camera, broker, heard):
-    camera.show("Kofi")
-    node = start()
-    until(lambda: heard.events("identified"))
-    camera.show()
-    until(lambda: heard.events("left"))
-    broker.freeze()
-    node.stop(signal.SIGTERM)
-    assert "4 photos, 1 visits" in edgeface("forget", "Kofi", "--config", node.file, "--yes").stdout
-    broker.freeze(False)
-    node.start()
-    until(
-        lambda: heard.payloads("person/kofi")[-1] == b"" and "person_kofi" not in heard.latest("config")["components"]
-    )
-    until(lambda: heard.latest("camera/front")["last_person"] is None)
-    files = [path for path in node.state.rglob("*") if path.is_file() and path.suffix != ".onnx"]
-    assert [
-        path for path in files if b"kofi" in bytes(path.relative_to(node.state)).lower() + path.read_bytes().lower()
-    ] == []
+    ffmpeg = need(shutil.which("ffmpeg"), "ffmpeg")
+    cv2.imwrite(tmp_path / "zoe.png", draw([Pose("Zoe")]))
+    reading = ["-re", "-loop", "1", "-framerate", "10", "-i", str(tmp_path / "zoe.png")]
+    writing = ["-tune", "zerolatency", "-f", codec, "-"]
+    start(cameras={"front": f"command = {json.dumps([ffmpeg, *reading, *writing])}"})
+    assert until(lambda: names(heard)) == ["Zoe"]

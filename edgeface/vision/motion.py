@@ -22,7 +22,7 @@ LEAST_CHANGE = 7  # grey levels of a cell in a lit scene; less is flicker and co
 DIM_CHANGE = 2  # the same in a black scene, where a visitor makes little contrast...
 DIM_CHANGE_PER_LEVEL = 1 / 8  # ...and how it grows with the scene's mean grey level
 NOISE_CAP = LEAST_CHANGE // 2  # noise is the mean change with each cell capped at this, so that motion adds little
-NOISE_FACTOR = 4  # a change must be this many times the noise, which then hardly ever passes
+NOISE_FACTOR = 4  # a change must be this many times the noise, which is the stricter limit in a dim scene
 LEAST_CELLS = 3  # that changed among the nine around a cell; lone cells are noise
 
 # What is searched
