@@ -18,13 +18,17 @@ from edgeface.errors import UserError
 DEFAULT_WEB = "127.0.0.1:8590"
 Share = Annotated[float, Meta(ge=0, le=1)]
 Rate = Annotated[float, Meta(ge=1e-6, le=0.2)]
+SourceKind = Literal["command", "usb", "mqtt", "http", "stream", "file"]
+MQTT_PORT, MQTTS_PORT = 1883, 8883
+_TOPIC_LEVEL = r"[^\x00-\x1f+#/]"
+_TOPIC_SOURCE = re.compile(rf"mqtt:(?!//)({_TOPIC_LEVEL}*/|\+/)*({_TOPIC_LEVEL}+|\+)")  # + is allowed, and # is not
 
 
 class Section(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     pass
 
 
-class Login(Section, kw_only=True):
+class Credentials(Section, kw_only=True):
     username: str | None = None
     password: str | None = None
     credential: str | None = None  # the name of a file that holds the password
@@ -45,7 +49,11 @@ def _split(url: str, form: str) -> SplitResult:
     raise ValueError(f"expected {form}; a password with signs such as / # ? goes in `password`, not in the address")
 
 
-class Camera(Login, kw_only=True):
+def _host_and_port(parts: SplitResult) -> str:
+    return parts.netloc.rpartition("@")[2]
+
+
+class Camera(Credentials, kw_only=True):
     name: str = "camera"
     source: str | int | None = None
     command: Annotated[list[str], Meta(min_length=1)] | None = None
@@ -56,17 +64,17 @@ class Camera(Login, kw_only=True):
 
     def __post_init__(self) -> None:
         _check_label(self.name, "camera name")
-        if (self.source in (None, "")) == (self.command is None):
+        has_source = self.source not in (None, "")
+        has_command = self.command is not None
+        if has_source == has_command:
             raise ValueError("a camera needs either `source` or `command`")
         if self.kind in ("stream", "http"):
             _split(str(self.source), "a source such as rtsp://host:554/path")
-        if self.kind == "mqtt" and not re.fullmatch(
-            r"mqtt:(?!//)([^\x00-\x1f+#/]*/|\+/)*([^\x00-\x1f+#/]+|\+)", self.address
-        ):
+        if self.kind == "mqtt" and not _TOPIC_SOURCE.fullmatch(self.address):
             raise ValueError("expected a source such as mqtt:frigate/door/person/snapshot")
 
     @property
-    def kind(self) -> Literal["command", "usb", "mqtt", "http", "stream", "file"]:
+    def kind(self) -> SourceKind:
         source = str(self.source)
         if self.command:
             return "command"
@@ -74,7 +82,11 @@ class Camera(Login, kw_only=True):
             return "usb"
         if source.startswith("mqtt:"):
             return "mqtt"
-        return "http" if source.startswith(("http://", "https://")) else "stream" if "://" in source else "file"
+        if source.startswith(("http://", "https://")):
+            return "http"
+        if "://" in source:
+            return "stream"
+        return "file"
 
     @property
     def address(self) -> str:
@@ -82,20 +94,20 @@ class Camera(Login, kw_only=True):
         if self.kind not in ("stream", "http") or not (self.username or self.password):
             return str(self.source)
         parts = urlsplit(str(self.source))
-        login = (self.username or unquote(parts.username or ""), self.password or unquote(parts.password or ""))
-        netloc = ":".join(quote(part, safe="") for part in login) + "@" + parts.netloc.rpartition("@")[2]
-        return parts._replace(netloc=netloc).geturl()
+        username = quote(self.username or unquote(parts.username or ""), safe="")
+        password = quote(self.password or unquote(parts.password or ""), safe="")
+        return parts._replace(netloc=f"{username}:{password}@{_host_and_port(parts)}").geturl()
 
     @property
     def shown(self) -> str:
         """The source without anything that could be a secret: some cameras take a password in the path."""
         if self.kind in ("stream", "http"):
             parts = urlsplit(str(self.source))
-            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+            return f"{parts.scheme}://{_host_and_port(parts)}"
         return self.command[0] if self.command else str(self.source)
 
 
-class Mqtt(Login, kw_only=True):
+class Mqtt(Credentials, kw_only=True):
     url: str | None = None
     ca_file: Path | None = None
     cert_file: Path | None = None
@@ -107,7 +119,8 @@ class Mqtt(Login, kw_only=True):
     def __post_init__(self) -> None:
         if self.url is None:
             return
-        parts = _split(self.url, form := "a broker such as mqtt://host:1883 or mqtts://host:8883")
+        form = "a broker such as mqtt://host:1883 or mqtts://host:8883"
+        parts = _split(self.url, form)
         if parts.scheme not in ("mqtt", "mqtts") or parts.path.strip("/") or parts.query or parts.fragment:
             raise ValueError(f"expected {form}")
         if parts.scheme == "mqtt" and (self.ca_file or self.cert_file):
@@ -124,7 +137,8 @@ class Mqtt(Login, kw_only=True):
     @property
     def address(self) -> tuple[str, int]:
         parts = urlsplit(self.url or "")
-        return parts.hostname or "", parts.port or (8883 if self.tls else 1883)
+        usual_port = MQTTS_PORT if self.tls else MQTT_PORT
+        return parts.hostname or "", parts.port or usual_port
 
 
 class Web(Section, kw_only=True):
@@ -149,13 +163,19 @@ class Retention(Section, kw_only=True):
 
 
 def _default_state() -> Path:
-    if service := os.environ.get("STATE_DIRECTORY"):
-        return Path(service)
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "edgeface"
+    from_systemd = os.environ.get("STATE_DIRECTORY")
+    if from_systemd:
+        return Path(from_systemd)
+    states = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state"
+    return Path(states) / "edgeface"
+
+
+def _default_node() -> str:
+    return re.sub(r"[^\w-]", "-", socket.gethostname(), flags=re.ASCII)
 
 
 class Config(Section, kw_only=True):
-    node: str = msgspec.field(default_factory=lambda: re.sub(r"[^\w-]", "-", socket.gethostname(), flags=re.ASCII))
+    node: str = msgspec.field(default_factory=_default_node)
     state: Path = msgspec.field(default_factory=_default_state)
     model: Path | None = None
     people: Path | None = None
@@ -183,39 +203,61 @@ class Config(Section, kw_only=True):
 
 def load(path: Path | None, **flags: Any) -> Config:
     """The file's settings under the flags that are not None. Paths in the file are relative to it."""
-    table, base = (_parse(path), path.absolute().parent) if path else ({}, Path.cwd())
+    if path:
+        table = _parse(path)
+        base = path.absolute().parent
+    else:
+        table = {}
+        base = Path.cwd()
 
     def to_path(_: type, value: str) -> Path:
         if not isinstance(value, str):
             raise TypeError("expected a path in quotes")
         return base / Path(value).expanduser()
 
-    for camera in (config := _convert(table, to_path, path)).camera:
+    from_file = _convert(table, to_path, path)
+    for camera in from_file.camera:
         if camera.kind == "file":
             camera.source = str(to_path(Path, camera.address))
-    table = msgspec.to_builtins(config, enc_hook=str)
-    flags = {key: value for key, value in flags.items() if value is not None}
-    table |= {key: str(flags[key].absolute()) for key in ("state", "model", "people") if key in flags}
+    given = {key: value for key, value in flags.items() if value is not None}
+    return _convert(_with_flags(from_file, given), to_path, None)
+
+
+def _with_flags(config: Config, flags: dict[str, Any]) -> dict[str, Any]:
+    """A table again, so that the flags pass the same checks as the file."""
+    table: dict[str, Any] = msgspec.to_builtins(config, enc_hook=str)
+    for key in ("state", "model", "people"):
+        if key in flags:
+            table[key] = str(flags[key].absolute())
     table["node"] = flags.get("node", config.node)
     table["web"]["listen"] = flags.get("web", config.web.listen)
     table["mqtt"]["url"] = flags.get("broker", config.mqtt.url)
-    if "source" in flags:  # a single configured camera keeps its name and view, but not its login
-        view = table["camera"][0] if len(table["camera"]) == 1 else {}
-        table["camera"] = [view | dict.fromkeys(("command", *Login.__struct_fields__)) | {"source": flags["source"]}]
-    return _convert(table, to_path, None)
+    if "source" in flags:
+        # A single configured camera keeps its name and view, but not its login.
+        camera = table["camera"][0] if len(config.camera) == 1 else {}
+        camera.update(source=flags["source"], command=None, username=None, password=None, credential=None)
+        table["camera"] = [camera]
+    return table
 
 
 def _parse(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(text := path.read_text("utf-8-sig"))
+        text = path.read_text("utf-8-sig")
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}; check --config") from error
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8; save it with that encoding") from error
+    try:
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        pasted = re.search("[\xa0“”‘’`]", text)
-        remedy = f"it holds a {unicodedata.name(pasted[0]).lower()}; retype that" if pasted else "text needs quotes"
-        raise UserError(f"{path} is not valid TOML: {error}; {remedy}") from error
+        raise UserError(f"{path} is not valid TOML: {error}; {_remedy_for(text)}") from error
+
+
+def _remedy_for(text: str) -> str:
+    pasted = re.search("[\xa0“”‘’`]", text)  # what a web page or a word processor puts for a space or a quote
+    if pasted:
+        return f"it holds a {unicodedata.name(pasted[0]).lower()}; retype that"
+    return "text needs quotes"
 
 
 def _convert(table: dict[str, Any], to_path: Callable[[type, str], Path], path: Path | None) -> Config:
@@ -230,11 +272,17 @@ def unlock(config: Config, path: Path | None) -> Config:
     """Read each `credential` into `password`: from systemd, or else from credentials/ beside the file."""
     for login in (config.mqtt, *config.camera):
         if login.credential:
-            file = (path or Path()).absolute().parent / "credentials" / login.credential
-            if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
-                file = Path(folder) / f"edgeface_{login.credential}"
-            try:
-                login.password = file.read_text("utf-8-sig", errors="replace").rstrip("\r\n")
-            except OSError as error:
-                raise UserError(f"cannot read the credential {file}: {error.strerror}; see docs/service.md") from error
+            login.password = _read_credential(login.credential, path)
     return config
+
+
+def _read_credential(name: str, config_file: Path | None) -> str:
+    from_systemd = os.environ.get("CREDENTIALS_DIRECTORY")
+    if from_systemd:
+        file = Path(from_systemd) / f"edgeface_{name}"
+    else:
+        file = (config_file or Path()).absolute().parent / "credentials" / name
+    try:
+        return file.read_text("utf-8-sig", errors="replace").rstrip("\r\n")
+    except OSError as error:
+        raise UserError(f"cannot read the credential {file}: {error.strerror}; see docs/service.md") from error

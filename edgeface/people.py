@@ -18,6 +18,9 @@ from edgeface.vision.align import Box
 STRANGERS = "_strangers"
 FROM_CAMERA = "from camera"  # the subfolder in which the review page keeps a person's confirmed visits
 ID_FILE = ".edgeface-id"
+_SLUG_CHARS = 40  # with a hash, an id stays within the 64 characters that a pinned one may have
+_MOST_NAME_BYTES = 200  # a folder's name may have 255
+# What file servers and other systems leave in folders
 _CLUTTER = {"@eaDir", "__MACOSX", "#recycle", "#snapshot", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 
 
@@ -57,14 +60,17 @@ def id_of(name: str) -> str:
     """A slug, with a hash where the slug loses more than case and spaces."""
     plain = " ".join(unicodedata.normalize("NFC", name).lower().split())
     letters = "".join(char for char in unicodedata.normalize("NFKD", plain) if not unicodedata.combining(char))
-    slug = "-".join(re.findall("[a-z0-9]+", letters))[:40].strip("-")
+    words = re.findall("[a-z0-9]+", letters)
+    slug = "-".join(words)[:_SLUG_CHARS].strip("-")
     if slug and slug.replace("-", " ") == plain:
         return slug
-    return f"{slug or 'person'}-{hashlib.sha256(os.fsencode(plain)).hexdigest()[:8]}"
+    digest = hashlib.sha256(os.fsencode(plain)).hexdigest()[:8]
+    return f"{slug or 'person'}-{digest}"
 
 
 def person_at(folder: Path) -> Person:
-    name, pin = unicodedata.normalize("NFC", readable(folder.name)).strip(), folder / ID_FILE
+    name = unicodedata.normalize("NFC", readable(folder.name)).strip()
+    pin = folder / ID_FILE
     if not pin.exists():
         return Person(id_of(folder.name), name)
     pinned = pin.read_text("utf-8-sig", errors="replace").strip()
@@ -82,17 +88,22 @@ def is_strangers(folder: Path) -> bool:
 
 
 def folders(people: Path) -> dict[Person, Path]:
-    found: dict[str, tuple[Person, Path]] = {}
-    for folder in sorted(people.iterdir()) if people.is_dir() else []:
-        if folder.is_dir() and not is_clutter(folder.name) and not is_strangers(folder):
-            person = person_at(folder)
-            if person.id in found:
-                raise UserError(
-                    f"the folders {found[person.id][1].name!r} and {folder.name!r} have the same id, {person.id}; "
-                    "merge them, or rename one"
-                )
-            found[person.id] = person, folder
-    return dict(found.values())
+    if not people.is_dir():
+        return {}
+    found: dict[Person, Path] = {}
+    names_by_id: dict[str, str] = {}
+    for folder in sorted(people.iterdir()):
+        if not folder.is_dir() or is_clutter(folder.name) or is_strangers(folder):
+            continue
+        person = person_at(folder)
+        if person.id in names_by_id:
+            raise UserError(
+                f"the folders {names_by_id[person.id]!r} and {folder.name!r} have the same id, {person.id}; "
+                "merge them, or rename one"
+            )
+        names_by_id[person.id] = folder.name
+        found[person] = folder
+    return found
 
 
 def files_in(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
@@ -102,7 +113,8 @@ def files_in(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Pat
         if is_clutter(path.name):
             continue
         if path.is_dir():
-            yield from () if path.resolve() in above else files_in(path, above)
+            if path.resolve() not in above:
+                yield from files_in(path, above)
         elif path.is_file() or not path.exists():  # a broken link is reported; a pipe is left alone
             yield path
 
@@ -110,8 +122,9 @@ def files_in(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Pat
 def checked_name(name: str) -> str:
     """A name typed by a user, made ready to be a folder's."""
     name = " ".join(unicodedata.normalize("NFC", name).split())
-    if not name or any(unicodedata.category(char) in ("Cc", "Cs") for char in name) or len(name.encode()) > 200:
-        raise UserError("a name needs between 1 and 200 bytes of ordinary text")
+    has_control_characters = any(unicodedata.category(char) in ("Cc", "Cs") for char in name)
+    if not name or has_control_characters or len(name.encode()) > _MOST_NAME_BYTES:
+        raise UserError(f"a name needs between 1 and {_MOST_NAME_BYTES} bytes of ordinary text")
     if "/" in name or "\\" in name or is_clutter(name) or name.lower() == STRANGERS:
         raise UserError(
             f"a name is also a folder's name, so it cannot hold a slash, start with a dot or be {STRANGERS}"
@@ -121,7 +134,8 @@ def checked_name(name: str) -> str:
 
 def folder_for(people: Path, name: str) -> tuple[Person, Path]:
     """The person of this name and their folder, made if need be."""
-    name, known = checked_name(name), folders(people)
+    name = checked_name(name)
+    known = folders(people)
     for person, folder in known.items():
         if id_of(person.name) == id_of(name):
             return person, folder
@@ -133,7 +147,7 @@ def folder_for(people: Path, name: str) -> tuple[Person, Path]:
 
 
 def without_photos(people: Path, enrolled: list[Person]) -> list[Person]:
-    """Those of a model's people whom retraining from this folder would lose."""
+    """Those of a model's people who have no folder here."""
     here = {person.id for person in folders(people)}
     return [person for person in enrolled if person.id not in here]
 
@@ -149,7 +163,8 @@ def remove_photo(people: Path, file: Path) -> None:
 
 def rename(people: Path, person: Person, name: str) -> Person:
     """Rename the folder and pin the id, so that topics and entities stay."""
-    name, known = checked_name(name), folders(people)
+    name = checked_name(name)
+    known = folders(people)
     if any(other != person and id_of(other.name) == id_of(name) for other in known):
         raise UserError(f"there is already someone called {name}; choose another name")
     (known[person] / ID_FILE).write_text(person.id + "\n")

@@ -5,8 +5,8 @@ import shutil
 import pytest
 from conftest import ROOT
 
-from edgeface.daemon.web.login import Login
 from edgeface.demo.stage import SAMPLE
+from edgeface.page.login import Login
 from edgeface.recognition.model import Model
 from edgeface.store.history import History
 from edgeface.store.outbox import Outbox

@@ -16,15 +16,23 @@ import click
 
 from edgeface import config
 from edgeface.cameras.decoder import video_frames
-from edgeface.daemon.app import Daemon
-from edgeface.daemon.topics import LATE_AFTER_S
+from edgeface.daemon.app import open_daemon
 from edgeface.demo import stage
+from edgeface.mqtt.topics import LATE_AFTER_S
 from edgeface.recognition.manifest import Recipe
+from edgeface.store.history import History
 from edgeface.store.outbox import Outbox
 from edgeface.train.pipeline import train
 from edgeface.vision.frames import Frame
 from tools import rig
 from tools.networks.label import FILE, FOLDER
+
+RATE = 10  # frames a second
+CYCLE_FRAMES = 10 * 60 * RATE
+HOUR_FRAMES = 60 * 60 * RATE
+MOST_GROWTH = 0.05
+LONG_FAULT_S = LATE_AFTER_S + 10  # makes events late
+SHORT_FAULTS_S = [0.2, 0.2, 1, 2, 7]  # the last outlasts the wait for the broker's answer
 
 
 @click.group()
@@ -43,22 +51,25 @@ def memory(model: Path, hours: int, busy: Path, idle: Path) -> None:
     The clips are decoded once, and each frame is handed over as a new copy.
     """
     visit, room = ([frame.image for frame in video_frames(clip)] for clip in (busy, idle))
-    day = itertools.cycle([*visit, *itertools.islice(itertools.cycle(room), 6000 - len(visit))])
+    quiet = itertools.islice(itertools.cycle(room), CYCLE_FRAMES - len(visit))
+    day = itertools.cycle([*visit, *quiet])
+    clips_mb = sum(image.nbytes for image in visit + room) / 1e6
+    sizes_mb = []
     with tempfile.TemporaryDirectory() as folder, rig.Broker(Path(folder)) as broker:
-        daemon = Daemon(config.load(None, source=str(busy), state=Path(folder), model=model, broker=broker.url))
-        assert daemon.publisher
-        daemon.roster.use(daemon.model.gallery.people)
-        daemon.publisher.link.start()
-        [watcher], start_s, sizes = daemon.watchers.values(), time.monotonic(), []
-        clips_mb = sum(image.nbytes for image in visit + room) / 1e6
-        for hour in range(hours):
-            for number, image in zip(range(hour * 36_000, (hour + 1) * 36_000), day, strict=False):
-                daemon.emit(watcher.step(Frame(image.copy(), start_s + number / 10)))
-            sizes.append(rig.memory_mb(os.getpid()) - clips_mb)
-        visits = daemon.history.database.query("SELECT count(*) FROM visits")[0][0]
-    print(f"{visits} visits; MB at each hour, without the clips:", *(f"{size:.1f}" for size in sizes))
-    print(f"growth after the first hour: {(growth := max(sizes) / sizes[0] - 1):.1%}")
-    raise SystemExit(int(growth > 0.05))
+        settings = config.load(None, source=str(busy), state=Path(folder), model=model, broker=broker.url, web="off")
+        with open_daemon(settings) as daemon:
+            daemon.start_workers()
+            start_s = time.monotonic()
+            for number in range(hours * HOUR_FRAMES):
+                daemon.loop.watch(settings.camera[0].name, Frame(next(day).copy(), start_s + number / RATE))
+                if (number + 1) % HOUR_FRAMES == 0:
+                    sizes_mb.append(rig.memory_mb(os.getpid()) - clips_mb)
+        with History(settings.state, settings.history.days, settings.history.megabytes) as history:
+            [(visits,)] = history.database.query("SELECT count(*) FROM visits")
+    growth = max(sizes_mb) / sizes_mb[0] - 1
+    print(f"{visits} visits; MB at each hour, without the clips:", *(f"{size:.1f}" for size in sizes_mb))
+    print(f"growth after the first hour: {growth:.1%}")
+    raise SystemExit(int(growth > MOST_GROWTH))
 
 
 def _faults(node: rig.Node, broker: rig.Broker, camera: rig.Rtsp) -> dict[str, Callable[[float], None]]:
@@ -67,7 +78,10 @@ def _faults(node: rig.Node, broker: rig.Broker, camera: rig.Rtsp) -> dict[str, C
             status = process.stop(number, timeout_s=5)
             assert status in (0, -number), f"status {status} after signal {number}"
             time.sleep(length_s)
-            camera.restart() if process is camera.server else process.start()
+            if process is camera.server:
+                camera.restart()
+            else:
+                process.start()
 
         return fault
 
@@ -87,10 +101,8 @@ def _faults(node: rig.Node, broker: rig.Broker, camera: rig.Rtsp) -> dict[str, C
 
     faults: dict[str, Callable[[float], None]] = {"full disk": full_disk}
     for name, process in {"daemon": node, "broker": broker, "camera": camera.server}.items():
-        faults |= {
-            f"kill {name}": restart(process, signal.SIGKILL),
-            f"restart {name}": restart(process, signal.SIGTERM),
-        }
+        faults[f"kill {name}"] = restart(process, signal.SIGKILL)
+        faults[f"restart {name}"] = restart(process, signal.SIGTERM)
         faults[f"freeze {name}"] = freeze(process)
     return faults
 
@@ -102,7 +114,8 @@ def faults(count: int, seed: int) -> None:
     """Break the daemon, the broker, the RTSP camera and the disk in turn, while the demo's scene plays."""
     random.seed(seed)
     with tempfile.TemporaryDirectory() as name:
-        folder, state = Path(name), Path(name) / "door"
+        folder = Path(name)
+        state = folder / "door"
         train(stage.SAMPLE / "people", state / "model", Recipe(), {})
         rig.encode(stage.scene(), folder / "scene.mp4")
         # A trigger copies the id of every event that reaches the outbox's file.
@@ -121,8 +134,10 @@ def faults(count: int, seed: int) -> None:
             rig.Node(state, "", "--source", camera.url, "--broker", broker.url) as node,
         ):
             kinds = _faults(node, broker, camera)
-            for number, kind in enumerate(plan := random.choices(list(kinds), k=count)):
-                kinds[kind](40 if "camera" not in kind and number % 12 == 0 else random.choice([0.2, 0.2, 1, 2, 7]))
+            plan = random.choices(list(kinds), k=count)
+            for number, kind in enumerate(plan):
+                is_long = number % 12 == 0 and "camera" not in kind
+                kinds[kind](LONG_FAULT_S if is_long else random.choice(SHORT_FAULTS_S))
                 time.sleep(random.uniform(1, 4))
                 assert node.child.poll() is None, f"the daemon crashed after: {kind}\n{node.output[-2000:]}"
             before = len(heard.events("identified"))
@@ -134,8 +149,10 @@ def faults(count: int, seed: int) -> None:
 
 
 def _report(plan: Counter[str], recorded: set[str], heard: rig.Subscriber, log: str) -> None:
-    fresh, late = heard.events(), heard.events(topic="identity_late")
-    ids, ages = [event["id"] for event in fresh + late], heard.delays_s()
+    fresh = heard.events()
+    late = heard.events(topic="identity_late")
+    ids = [event["id"] for event in fresh + late]
+    ages = heard.delays_s()
     wrong = {
         "lost": len(recorded - set(ids)),
         "stale on the identity topic": sum(age > LATE_AFTER_S + 1 for age in ages),

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from edgeface import __version__
-from edgeface.cli import demo, doctor, evaluate, forget, identify, replay, run, train
+from edgeface.cli import demo, doctor, evaluate, forget, identify, replay, retrain, run, train
 from edgeface.errors import UserError
 
 
@@ -37,8 +37,8 @@ for _command in (
     forget.forget,
     identify.identify,
     replay.replay,
+    retrain.retrain,
     run.run,
-    train.retrain,
     train.train,
 ):
     main.add_command(_command)

@@ -7,7 +7,7 @@ import click
 
 from edgeface.cli import options
 
-MARKS = {"ok": "green", "warn": "yellow", "fail": "red"}
+COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 
 
 @click.command()
@@ -26,8 +26,12 @@ def doctor(config_file: Path | None, frames: Path | None, seconds: float, **flag
     from edgeface.config import load, unlock
     from edgeface.daemon.doctor import examine
 
-    config, failed = unlock(load(config_file, **flags), config_file), False
+    config = unlock(load(config_file, **flags), config_file)
+    failed = False
     for level, subject, text in examine(config, frames or config.state, seconds):
-        click.echo(f"{click.style(f'{level:<4}', MARKS[level])}  {subject}: {text}")
-        failed |= level == "fail"
-    raise SystemExit(int(failed))
+        mark = click.style(level.ljust(len("warn")), COLOURS[level])
+        click.echo(f"{mark}  {subject}: {text}")
+        if level == "fail":
+            failed = True
+    if failed:
+        raise SystemExit(1)

@@ -19,6 +19,10 @@ from edgeface.cli import options
 @click.option("--web", metavar="HOST:PORT|off", help="Where to serve the review page.  [default: 127.0.0.1:8590]")
 def run(config_file: Path | None, **flags: Any) -> None:
     """Watch the cameras and publish who comes. Options override the file."""
+    from edgeface.daemon.tuning import tune_process
+
+    tune_process()
+
     from edgeface.config import load, unlock
     from edgeface.daemon.service import serve
 

@@ -1,4 +1,4 @@
-"""edgeface train, and edgeface retrain."""
+"""edgeface train."""
 
 import math
 from collections.abc import Callable
@@ -99,20 +99,3 @@ def train(people: Path, model: Path, **choices: Any) -> None:
     from edgeface.train import pipeline
 
     show(model, *pipeline.train(people, model, recipe, own))
-
-
-@click.command()
-@options.config
-@options.state
-@options.people
-@options.model
-@options.false_naming_rate
-@click.option("--allow-empty", is_flag=True, help="With no usable photo, write a model that knows nobody.")
-def retrain(config_file: Path | None, rate: float | None, allow_empty: bool, **flags: Any) -> None:
-    """Train the daemon's model again, with the options that made it."""
-    from edgeface.config import load
-    from edgeface.train import pipeline
-
-    config = load(config_file, **flags)
-    rate = rate or config.false_naming_rate
-    show(config.model_folder, *pipeline.retrain(config.people_folder, config.model_folder, rate, allow_empty))

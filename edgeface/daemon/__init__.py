@@ -1,1 +1,1 @@
-"""The long-running service: cameras in, MQTT and HTTP out."""
+"""The long-running service. `service` is the process, `app` puts the parts together, and `loop` follows the frames."""

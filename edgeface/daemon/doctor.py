@@ -1,5 +1,6 @@
 """The checks behind `edgeface doctor`. Each finding says what to change."""
 
+import contextlib
 import os
 import threading
 import time
@@ -9,19 +10,26 @@ from typing import Literal
 
 import numpy as np
 
-from edgeface import config as settings
 from edgeface import people
 from edgeface.cameras.camera import SILENT_S, Camera
+from edgeface.config import Camera as CameraSettings
+from edgeface.config import Config, Mqtt
 from edgeface.daemon.app import check
-from edgeface.daemon.mqtt import Connection
 from edgeface.errors import UserError
-from edgeface.recognition import manifest as disk
+from edgeface.mqtt.connection import Connection
+from edgeface.recognition import manifest
 from edgeface.recognition.model import Model
 from edgeface.vision.align import TEMPLATE, Array
+from edgeface.vision.landmarks import Face
 from edgeface.vision.photos import jpeg
 from edgeface.vision.quality import GOOD, quality_of, worst_aspect
 
 Finding = tuple[Literal["ok", "warn", "fail"], str, str]
+SMALLEST_FACE_PX = 24  # the least that `min_face_px` can be, so that a face too small for a visit is still reported
+LARGE_FRAME_PX = 1280 * 960  # beyond this, decoding costs more than recognition
+DARK_LEVEL = 30  # the mean of a frame, out of 255
+CLOSE_S = 6  # longer than a read from a dead camera takes to time out
+MOST_CORE_SHARE = 0.7  # the rest is for decoding
 REMEDIES = {
     "too small": "move the camera closer, or use a larger stream; aim for faces 50 px wide",
     "blurred or noisy": "clean or focus the lens, add light, or raise the stream's bit rate",
@@ -33,7 +41,7 @@ REMEDIES = {
 }
 
 
-def examine(config: settings.Config, frames: Path, seconds: float) -> Iterator[Finding]:
+def examine(config: Config, frames: Path, seconds: float) -> Iterator[Finding]:
     try:
         check(config)
         yield "ok", "configuration", f"node {config.node}, with its state in {config.state}"
@@ -48,23 +56,23 @@ def examine(config: settings.Config, frames: Path, seconds: float) -> Iterator[F
         for warning in people.read_report(config.model_folder).warnings:
             yield "warn", "model", warning
     except UserError as error:
-        yield "fail" if disk.locate(config.model_folder).exists() else "warn", "model", str(error)
+        if manifest.locate(config.model_folder).exists():
+            yield "fail", "model", str(error)
+        else:
+            yield "warn", "model", str(error)
     yield _broker(config.mqtt)
     for camera in config.camera:
         yield from _camera(camera, model, frames, seconds)
     yield _speed(model, len(config.camera))
 
 
-def _broker(mqtt: settings.Mqtt) -> Finding:
+def _broker(mqtt: Mqtt) -> Finding:
     if mqtt.url is None:
         return "warn", "broker", "none is set, so events go to standard output; set `url` in [mqtt]"
     where = "{}:{}".format(*mqtt.address)
     try:
-        connection = Connection(mqtt, f"edgeface-doctor-{os.getpid()}")
-        try:
+        with contextlib.closing(Connection(mqtt, f"edgeface-doctor-{os.getpid()}")) as connection:
             connection.open()
-        finally:
-            connection.close()
     except (OSError, UnicodeError, UserError) as error:
         return "fail", "broker", f"{where}: {error}; check [mqtt], and that the broker is running"
     return "ok", "broker", f"{where} accepts the connection"
@@ -72,50 +80,82 @@ def _broker(mqtt: settings.Mqtt) -> Finding:
 
 def _watch(camera: Camera, arrived: threading.Event, seconds: float) -> Iterator[Array]:
     """Images for `seconds` from the first, unless the camera fails."""
-    end_s, first = time.monotonic() + SILENT_S + 1, True
-    while time.monotonic() < end_s and not camera.finished and camera.health(time.monotonic())[0] != "offline":
+    end_s = time.monotonic() + SILENT_S + 1
+    has_begun = False
+    while time.monotonic() < end_s and not camera.finished:
+        health, _ = camera.health(time.monotonic())
+        if health == "offline":
+            return
         arrived.wait(0.2)
         arrived.clear()
-        if camera.latest and first:
-            end_s, first = time.monotonic() + seconds, False
-        if frame := camera.take():
+        if camera.latest and not has_begun:
+            has_begun = True
+            end_s = time.monotonic() + seconds
+        frame = camera.take()
+        if frame:
             yield frame.image
 
 
-def _camera(chosen: settings.Camera, model: Model, frames: Path, seconds: float) -> Iterator[Finding]:
-    subject = f"camera {chosen.name}"
-    if chosen.kind == "mqtt":
+def _best_view(images: Iterator[Array], model: Model) -> tuple[Face, Array] | None:
+    """Of the largest face in each image."""
+    best = None
+    best_quality = -1.0
+    for image in images:
+        faces = model.find(image, SMALLEST_FACE_PX)
+        if not faces:
+            continue
+        quality = quality_of(faces[0], image.shape)
+        if quality > best_quality:
+            best = faces[0], image
+            best_quality = quality
+    return best
+
+
+def _camera(settings: CameraSettings, model: Model, frames: Path, seconds: float) -> Iterator[Finding]:
+    subject = f"camera {settings.name}"
+    if settings.kind == "mqtt":
         yield "warn", subject, "pictures on a topic come only when something happens; watch them on the review page"
         return
-    camera = Camera(chosen, arrived := threading.Event())
+    arrived = threading.Event()
+    camera = Camera(settings, arrived)
     camera.start()
-    views = [
-        (quality_of(face, image.shape), face, image)
-        for image in _watch(camera, arrived, seconds)
-        for face in model.find(image, 24)[:1]
-    ]
-    latest, (_, problem) = camera.latest, camera.health(time.monotonic())
+    best = _best_view(_watch(camera, arrived, seconds), model)
+    latest = camera.latest
+    _, problem = camera.health(time.monotonic())
     camera.stop()
-    camera.join(6)
+    camera.join(CLOSE_S)
     if latest is None:
-        yield "fail", subject, f"{chosen.shown}: {problem or 'no frames are coming; check the source'}"
+        yield "fail", subject, f"{settings.shown}: {problem or 'no frames are coming; check the source'}"
         return
-    quality, face, image = max(views, key=lambda view: view[0], default=(0.0, None, latest.image))
-    frames.mkdir(parents=True, exist_ok=True)
-    (saved := frames / f"doctor-{chosen.name}.jpg").touch(mode=0o600)
-    saved.write_bytes(jpeg(image))
-    yield "ok", subject, f"{image.shape[1]}x{image.shape[0]}; a frame is saved as {saved}"
-    if image.shape[0] * image.shape[1] > 1280 * 960:
+    face, image = best or (None, latest.image)
+    height, width = image.shape[:2]
+    saved = _save(image, frames / f"doctor-{settings.name}.jpg")
+    yield "ok", subject, f"{width}x{height}; a frame is saved as {saved}"
+    if width * height > LARGE_FRAME_PX:
         yield "warn", subject, "decoding frames this large is most of the work; use the camera's sub-stream"
-    if image.mean() < 30:
-        yield "warn", subject, "the scene is too dark; add light, or use a camera with infrared"
-    elif face is None:
-        yield "warn", subject, "no face was seen; stand where visitors do and run this again, or check `rotate`"
-    elif quality >= GOOD and face.box[2] >= chosen.min_face_px:
-        yield "ok", subject, f"a face {face.box[2]} px wide is large, bright and sharp enough"
+    yield _face(subject, face, image, settings.min_face_px)
+
+
+def _save(image: Array, path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(mode=0o600)
+    path.write_bytes(jpeg(image))
+    return path
+
+
+def _face(subject: str, face: Face | None, image: Array, min_face_px: int) -> Finding:
+    if image.mean() < DARK_LEVEL:
+        return "warn", subject, "the scene is too dark; add light, or use a camera with infrared"
+    if face is None:
+        return "warn", subject, "no face was seen; stand where visitors do and run this again, or check `rotate`"
+    width_px = face.box[2]
+    if width_px < min_face_px:
+        aspect = "too small"
+    elif quality_of(face, image.shape) < GOOD:
+        aspect = worst_aspect(face, image.shape)
     else:
-        aspect = "too small" if face.box[2] < chosen.min_face_px else worst_aspect(face, image.shape)
-        yield "warn", subject, f"the best face, {face.box[2]} px wide, is {aspect}; {REMEDIES[aspect]}"
+        return "ok", subject, f"a face {width_px} px wide is large, bright and sharp enough"
+    return "warn", subject, f"the best face, {width_px} px wide, is {aspect}; {REMEDIES[aspect]}"
 
 
 def _speed(model: Model, cameras: int) -> Finding:
@@ -129,4 +169,6 @@ def _speed(model: Model, cameras: int) -> Finding:
         model.find.look(image, TEMPLATE)
     share = time.process_time() - started_s
     text = f"a busy 640x480 camera needs about {share:.0%} of a core, before decoding"
-    return ("ok", "speed", text) if share * cameras < 0.7 else ("warn", "speed", f"{text}; use fewer cameras here")
+    if share * cameras < MOST_CORE_SHARE:
+        return "ok", "speed", text
+    return "warn", "speed", f"{text}; use fewer cameras here"

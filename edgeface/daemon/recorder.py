@@ -4,50 +4,69 @@ import contextlib
 import logging
 import queue
 import sqlite3
-import threading
 import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 
+from edgeface.household.forgetting import finish_forgetting
 from edgeface.recognition.features import features_of
 from edgeface.recognition.model import front_end
 from edgeface.store.history import History
+from edgeface.store.outbox import Outbox
 from edgeface.visits.events import Notice
+from edgeface.workers import Worker
 
 log = logging.getLogger(__name__)
+Job = Callable[[], None]
+MOST_WAITING = 64  # each visit holds a picture; beyond this, a stalled disk costs visits and not memory
+PRUNE_S = 600  # old visits expire even if nobody comes
 
 
-class Recorder:
-    def __init__(self, history: History) -> None:
-        self._history, self._learned = history, front_end("learned")
-        self._queue: queue.Queue[Notice | None] = queue.Queue(64)
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
+class Recorder(Worker):
+    title = "The history"
+    stop_timeout_s = 0.5  # a visit takes milliseconds to write, unless the disk has stalled
+
+    def __init__(self, history: History, outbox: Outbox, state: Path) -> None:
+        super().__init__()
+        self._history = history
+        self._outbox = outbox
+        self._state = state
+        self._learned = front_end("learned")
+        self._jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
+
+    def record(self, notice: Notice) -> None:
+        """Any notice; those that end a visit are kept."""
+        if notice.event.event == "left" and notice.portrait and self._jobs.qsize() < MOST_WAITING:
+            self._jobs.put(partial(self._add, notice))
+
+    def model_changed(self, people: frozenset[str]) -> None:
+        """From now on only these ids are named."""
+        self._jobs.put(partial(finish_forgetting, self._state, self._history, self._outbox, people))
+
+    def interrupt(self) -> None:
+        self._jobs.put(None)  # behind the visits that still wait
+
+    def work(self) -> None:
+        job: Job | None = self._prune
+        while job:
+            self._attempt(job)
+            job = self._prune
+            with contextlib.suppress(queue.Empty):
+                job = self._jobs.get(timeout=PRUNE_S)
+
+    def _attempt(self, job: Job) -> None:
+        try:
+            job()
+        except (sqlite3.Error, OSError, ValueError) as error:  # the last, for a stored vector of another length
+            if str(error) != self.problem:
+                log.error("cannot write the history (%s); recognition goes on", error)
+            self.problem = str(error)
+
+    def _add(self, notice: Notice) -> None:
+        assert notice.portrait is not None
+        self._history.add(notice, features_of(self._learned, notice.portrait.image, notice.portrait.points))
         self.problem = ""
 
-    def __call__(self, notice: Notice) -> None:
-        if notice.event.event == "left" and notice.portrait:
-            with contextlib.suppress(queue.Full):
-                self._queue.put_nowait(notice)
-
-    def stop(self, timeout_s: float) -> None:
-        with contextlib.suppress(queue.Full):
-            self._queue.put_nowait(None)
-        self._thread.join(timeout_s)
-
-    def _run(self) -> None:
-        wait_s = 0
-        while True:
-            try:
-                try:
-                    notice = self._queue.get(timeout=wait_s)
-                except queue.Empty:  # old visits expire even if nobody comes
-                    wait_s = 600
-                    self._history.prune(time.time())
-                    continue
-                if notice is None or notice.portrait is None:
-                    return
-                self._history.add(notice, features_of(self._learned, notice.portrait.image, notice.portrait.points))
-                self.problem = ""
-            except sqlite3.Error as error:
-                if str(error) != self.problem:
-                    log.error("cannot write the history (%s); recognition goes on", error)
-                self.problem = str(error)
+    def _prune(self) -> None:
+        self._history.prune(time.time())

@@ -1,5 +1,6 @@
-"""The daemon as a process: signals, reloading, the page beside it, and a prompt exit."""
+"""The daemon as a process: signals, reloading, and a prompt exit."""
 
+import contextlib
 import logging
 import os
 import signal
@@ -9,69 +10,75 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from edgeface.config import Config
-from edgeface.daemon import mqtt, systemd
-from edgeface.daemon.app import Daemon, check
-from edgeface.daemon.web import server
+from edgeface.daemon import systemd
+from edgeface.daemon.app import Daemon, check, open_daemon
 from edgeface.errors import UserError
+from edgeface.mqtt.connection import tls_context
 
 log = logging.getLogger(__name__)
 
 
 class _Service:
     def __init__(self, configure: Callable[[], Config]) -> None:
-        self._configure, self._config = configure, configure()
-        self._signals: set[int] = set()
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, lambda number, _: self._signals.add(number))
+        self._configure = configure
+        self._config = configure()
+        self._last_working: Config | None = None
+        self._stop_asked = False
+        self._reload_asked = False
+        signal.signal(signal.SIGTERM, self._ask_to_stop)
+        signal.signal(signal.SIGINT, self._ask_to_stop)
+        signal.signal(signal.SIGHUP, self._ask_to_reload)
+
+    def _ask_to_stop(self, *_: object) -> None:
+        self._stop_asked = True
+
+    def _ask_to_reload(self, *_: object) -> None:
+        self._reload_asked = True
 
     def run(self) -> None:
-        earlier = None
-        while not self._stopping():
-            try:
-                daemon, page = _start(self._config)
-            except UserError as error:
-                if earlier is None:
-                    raise
-                log.error("%s; going back to the old configuration", error)
-                self._config, earlier = earlier, None
-                continue
-            daemon.run(lambda: not self._stopping() and not self._reconfigured())
-            if page:
-                page.stop()
-            if daemon.finished:
+        """One daemon for each configuration in turn."""
+        while not self._stop_asked:
+            with contextlib.ExitStack() as stack:
+                daemon = self._open(stack)
+                self._last_working = self._config
+                daemon.run(self._keep_going)
+            if daemon.loop.finished:
                 return
-            earlier = daemon.config
 
-    def _stopping(self) -> bool:
-        return bool(self._signals - {signal.SIGHUP})
-
-    def _reconfigured(self) -> bool:
-        """Only a changed and valid configuration is worth interrupting the cameras for."""
-        if signal.SIGHUP not in self._signals:
-            return False
-        self._signals.discard(signal.SIGHUP)
+    def _open(self, stack: contextlib.ExitStack) -> Daemon:
         try:
-            check(config := self._configure())
-            mqtt.tls_context(config.mqtt)
+            return stack.enter_context(open_daemon(self._config))
+        except UserError as error:
+            if self._last_working is None:
+                raise
+            log.error("%s; going back to the old configuration", error)
+            self._config = self._last_working
+            return stack.enter_context(open_daemon(self._config))
+
+    def _keep_going(self) -> bool:
+        if self._stop_asked:
+            return False
+        if self._reload_asked:
+            self._reload_asked = False
+            return not self._take_new_configuration()
+        return True
+
+    def _take_new_configuration(self) -> bool:
+        """Only a changed and valid one is worth interrupting the cameras for."""
+        try:
+            config = self._configure()
+            check(config)
+            tls_context(config.mqtt)
         except UserError as error:
             log.error("%s; the old configuration stays in use", error)
             return False
-        changed, self._config = config != self._config, config
-        log.info("the configuration %s", "has changed; applying it" if changed else "is unchanged")
-        if changed:
-            systemd.notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
-        return changed
-
-
-def _start(config: Config) -> tuple[Daemon, server.Server | None]:
-    daemon = Daemon(config)
-    try:
-        return daemon, None if config.web.listen == "off" else server.Server(daemon)
-    except UserError as error:
-        if config.web.listen or config.web.cert_file:
-            raise
-        log.warning("%s; going on without it", error)  # a second node on this machine has the default address
-        return daemon, None
+        if config == self._config:
+            log.info("the configuration is unchanged")
+            return False
+        log.info("the configuration has changed; applying it")
+        systemd.notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
+        self._config = config
+        return True
 
 
 def serve(configure: Callable[[], Config]) -> NoReturn:

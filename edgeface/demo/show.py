@@ -14,16 +14,20 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from edgeface.config import DEFAULT_WEB, Mqtt
-from edgeface.daemon.mqtt import Connection
-from edgeface.daemon.web.login import Login
+from edgeface.config import Mqtt, Web
 from edgeface.demo import stage
 from edgeface.errors import UserError
+from edgeface.mqtt.connection import Connection
+from edgeface.mqtt.topics import Topics
+from edgeface.page.login import Login
 from edgeface.recognition.manifest import Recipe
 from edgeface.train.pipeline import train
 
 log = logging.getLogger(__name__)
 PYTHON = [sys.executable, "-P", "-m"]
+NODE = "demo"
+BROKER_START_S = 30  # it imports a great deal, and a Pi is slow
+LAST_EVENTS_S = 0.3  # from the broker to the subscriber, after the daemon has ended
 
 
 def free_port(wanted: int = 0) -> int:
@@ -45,27 +49,33 @@ def _running(*arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
 
 
 def _subscribe(url: str, on_payload: Callable[[bytes], None]) -> Connection:
-    for _ in range(300):  # the broker is starting
-        with contextlib.suppress(ConnectionRefusedError):
-            (connection := Connection(Mqtt(url=url), "edgeface-demo-subscriber")).open()
-            connection.client.on_message = lambda _c, _u, message: on_payload(bytes(message.payload))
-            connection.client.subscribe("edgeface/demo/identity", 1)
-            return connection
-        time.sleep(0.1)
+    deadline_s = time.monotonic() + BROKER_START_S
+    while time.monotonic() < deadline_s:
+        connection = Connection(Mqtt(url=url), "edgeface-demo-subscriber")
+        try:
+            connection.open()
+        except ConnectionRefusedError:
+            time.sleep(0.1)
+            continue
+        connection.subscribe({Topics(NODE).identity(): lambda message: on_payload(bytes(message.payload))}, qos=1)
+        return connection
     raise UserError("the demo's broker did not start; install the demo extra again")
 
 
 def _configure(state: Path, once: bool) -> Path:
     if once:
         stage.record(stage.scene(), state / "scene.avi")
-        camera, web = 'source = "scene.avi"', "off"
+        camera = 'source = "scene.avi"'
+        web = "off"
     else:
         camera = f"command = {json.dumps([*PYTHON, stage.__name__], ensure_ascii=False)}"
-        web = f"127.0.0.1:{free_port(int(DEFAULT_WEB.split(':')[1]))}"
+        host, usual_port = Web().address
+        web = f"{host}:{free_port(usual_port)}"
         password = Login(state).first_password_file.read_text().strip()
         log.info("open http://%s/ and log in with %s; Ctrl-C ends the demo", web, password)
     file = state / "edgeface.toml"
-    file.write_text(f'node = "demo"\nstate = "."\nweb.listen = "{web}"\n[[camera]]\nname = "hall"\n{camera}\n', "utf-8")
+    lines = [f'node = "{NODE}"', 'state = "."', f'web.listen = "{web}"', "[[camera]]", 'name = "hall"', camera]
+    file.write_text("\n".join(lines), "utf-8")
     return file
 
 
@@ -75,17 +85,19 @@ def show(once: bool, on_payload: Callable[[bytes], None]) -> int:
         raise UserError('the demo needs its broker; install the demo extra with pip install ".[demo]"')
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.default_int_handler)
-    url = f"mqtt://127.0.0.1:{(port := free_port())}"
+    port = free_port()
+    url = f"mqtt://127.0.0.1:{port}"
     with tempfile.TemporaryDirectory(prefix="edgeface-demo-") as folder, _running("edgeface.demo.broker", str(port)):
         state = Path(folder)
         shutil.copytree(stage.SAMPLE / "people", state / "people")
         manifest, _ = train(state / "people", state / "model", Recipe(), {})
         log.info("trained on %s, who are fictional", ", ".join(person.name for person in manifest.people))
-        config, subscriber = _configure(state, once), _subscribe(url, on_payload)
-        log.info("subscribed to edgeface/demo/identity at %s", url)
+        config = _configure(state, once)
+        subscriber = _subscribe(url, on_payload)
+        log.info("subscribed to %s at %s", Topics(NODE).identity(), url)
         with contextlib.closing(subscriber), contextlib.suppress(KeyboardInterrupt):
             with _running("edgeface", "run", f"--config={config}", f"--broker={url}") as daemon:
                 status = daemon.wait()
-            time.sleep(0.3)  # the last events are on their way from the broker
+            time.sleep(LAST_EVENTS_S)
             return status
     return 0

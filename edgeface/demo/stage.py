@@ -15,7 +15,11 @@ from edgeface.vision.align import Array
 from edgeface.vision.photos import jpeg
 
 SAMPLE = Path(__file__).parent / "sample"
-WIDTH, HEIGHT, RATE, LENGTH_S = 640, 480, 10, 18
+WIDTH, HEIGHT = 640, 480
+RATE = 10  # frames a second: all that the daemon looks at
+LENGTH_S = 18  # the last visit has ended before the scene begins again
+GRAINS = 97  # frames before the noise repeats
+OFFSTAGE_PX = 520  # this far from where they stop, a person is out of view
 # Who comes, when, for how long, and where they stop
 SCRIPT = [("Zoe", 0.5, 4.0, 300), ("stranger", 4.8, 5.0, 360), ("Kofi", 10.0, 5.0, 200), ("Mei", 10.6, 4.4, 450)]
 
@@ -31,19 +35,15 @@ class Pose(NamedTuple):
 def _hallway() -> Array:
     room = np.full((HEIGHT, WIDTH, 3), (196, 210, 218), np.uint8)
     boxes = [
-        ((0, 400, 640, 80), (92, 124, 156)),
-        ((0, 388, 640, 14), (235, 238, 240)),
-        ((70, 40, 190, 362), (235, 238, 240)),
-    ]
-    boxes += [
-        ((82, 52, 166, 350), (110, 96, 52)),
-        ((104, 76, 122, 110), (238, 226, 200)),
-        ((104, 214, 122, 160), (98, 84, 44)),
-    ]
-    boxes += [
-        ((440, 80, 140, 104), (60, 72, 86)),
-        ((448, 88, 124, 58), (226, 204, 166)),
-        ((448, 146, 124, 30), (110, 160, 130)),
+        ((0, 400, 640, 80), (92, 124, 156)),  # the floor
+        ((0, 388, 640, 14), (235, 238, 240)),  # the skirting board
+        ((70, 40, 190, 362), (235, 238, 240)),  # the door's frame
+        ((82, 52, 166, 350), (110, 96, 52)),  # the door
+        ((104, 76, 122, 110), (238, 226, 200)),  # its window
+        ((104, 214, 122, 160), (98, 84, 44)),  # its panel
+        ((440, 80, 140, 104), (60, 72, 86)),  # a painting's frame
+        ((448, 88, 124, 58), (226, 204, 166)),  # its sky
+        ((448, 146, 124, 30), (110, 160, 130)),  # its field
     ]
     for box, colour in boxes:
         cv2.rectangle(room, box, colour, cv2.FILLED)
@@ -59,7 +59,7 @@ def _cut_out(name: str) -> Array:
 
 @cache
 def _grain() -> Array:
-    return np.random.default_rng(0).integers(0, 5, (HEIGHT + 97, WIDTH, 3), np.uint8)
+    return np.random.default_rng(0).integers(0, 5, (HEIGHT + GRAINS, WIDTH, 3), np.uint8)
 
 
 def draw(poses: Iterable[Pose], number: int = 0) -> Array:
@@ -72,14 +72,20 @@ def draw(poses: Iterable[Pose], number: int = 0) -> Array:
         layer = cv2.warpAffine(_cut_out(name), matrix, (WIDTH, HEIGHT))
         cover = layer[..., 3] * np.float32(1 / 255)
         image = cv2.blendLinear(cv2.cvtColor(layer, cv2.COLOR_BGRA2BGR), image, cover, 1 - cover)
-    return cv2.add(image, _grain()[number % 97 :][:HEIGHT])
+    top = number % GRAINS
+    return cv2.add(image, _grain()[top : top + HEIGHT])
 
 
 def _poses(time_s: float) -> Iterator[Pose]:
     for name, start_s, length_s, stop_x in SCRIPT:
-        if 0 <= (since_s := time_s - start_s) <= length_s:
-            x = np.interp(since_s, (0, 1, length_s - 1, length_s), (stop_x - 520, stop_x, stop_x + 14, stop_x + 520))
-            yield Pose(name, float(x), 1.0 + 0.02 * since_s, 2 * np.sin(2 * since_s))
+        since_s = time_s - start_s
+        if not 0 <= since_s <= length_s:
+            continue
+        # A second to come in, a slow drift, and a second to leave
+        times_s = (0, 1, length_s - 1, length_s)
+        places = (stop_x - OFFSTAGE_PX, stop_x, stop_x + 14, stop_x + OFFSTAGE_PX)
+        x = float(np.interp(since_s, times_s, places))
+        yield Pose(name, x, scale=1.0 + 0.02 * since_s, tilt=2 * np.sin(2 * since_s))
 
 
 def scene() -> Iterator[Array]:

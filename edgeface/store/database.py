@@ -11,14 +11,26 @@ from pathlib import Path
 from edgeface.errors import UserError
 
 log = logging.getLogger(__name__)
+BUSY_TIMEOUT_S = 2  # for another process's write, such as that of `edgeface forget`
+_SETTINGS = """
+    PRAGMA auto_vacuum = FULL;  -- the file shrinks as rows go, so its size can be capped
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = NORMAL;  -- a write survives a kill, and a power cut loses only the last few
+    PRAGMA secure_delete = ON;  -- a forgotten face is overwritten
+    PRAGMA wal_autocheckpoint = 64;  -- pages; with the next line, it keeps the journal near 256 kB
+    PRAGMA journal_size_limit = 262144;
+"""
 
 
 class Database:
     """One connection for all threads. Migration n takes the file from version n to n + 1; never edit a released one."""
 
     def __init__(self, path: Path, migrations: Sequence[str]) -> None:
-        self.path, self._migrations, self._lock = path, migrations, threading.RLock()
-        self.in_memory = self._supersedes_file = False
+        self.path = path
+        self.in_memory = False
+        self._migrations = migrations
+        self._lock = threading.RLock()
+        self._supersedes_file = False  # the rows in memory include all of the file's
         try:
             self._connection = self._open(path)
         except (sqlite3.Error, OSError) as error:
@@ -28,17 +40,13 @@ class Database:
         if path:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.touch(mode=0o600)  # SQLite gives its journal files the same mode
-        connection = sqlite3.connect(path or ":memory:", timeout=2, check_same_thread=False)
+        connection = sqlite3.connect(path or ":memory:", timeout=BUSY_TIMEOUT_S, check_same_thread=False)
         try:
             connection.row_factory = sqlite3.Row
             version = connection.execute("PRAGMA user_version").fetchone()[0]
             if version > len(self._migrations):
                 raise UserError(f"{path} was written by a newer edgeface; upgrade, or move the file away")
-            # Without a sync at each commit, a write survives a kill, and a power cut loses only the last few.
-            connection.executescript(
-                "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                "PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = 64; PRAGMA journal_size_limit = 262144;"
-            )
+            connection.executescript(_SETTINGS)
             for number, script in enumerate(self._migrations[version:], version + 1):
                 connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
         except BaseException:
@@ -82,22 +90,26 @@ class Database:
                 self._connection.backup(memory)
                 self._supersedes_file = True
             self._connection.close()
-            self._connection, self.in_memory = memory, True
+            self._connection = memory
+            self.in_memory = True
 
     def return_to_disk(self) -> None:
         """Undo `move_to_memory`, if there is room again."""
         with self._lock, contextlib.suppress(sqlite3.Error, OSError):
-            if self._supersedes_file:
-                with contextlib.closing(sqlite3.connect(self.path, timeout=0)) as file:
-                    self._connection.backup(file)
-                self._connection, self.in_memory, self._supersedes_file = self._open(self.path), False, False
-                log.info("%s can be written again", self.path)
+            if not self._supersedes_file:
+                return
+            with contextlib.closing(sqlite3.connect(self.path, timeout=0)) as file:
+                self._connection.backup(file)
+            self._connection = self._open(self.path)
+            self.in_memory = False
+            self._supersedes_file = False
+            log.info("%s can be written again", self.path)
 
     def scrub(self) -> None:
         """Leave no copy of deleted rows: not in the journal, and not in a damaged file set aside earlier."""
         self.query("PRAGMA wal_checkpoint(TRUNCATE)")
         for kept in self.path.parent.glob(f"{self.path.name}.damaged-*"):
-            kept.unlink()
+            kept.unlink(missing_ok=True)
 
     def close(self) -> None:
         with self._lock:
@@ -105,4 +117,5 @@ class Database:
 
 
 def _is_damage(error: Exception) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # the higher bits only refine it
+    return primary_code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

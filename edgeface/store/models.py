@@ -4,31 +4,39 @@ import logging
 from pathlib import Path
 
 from edgeface.errors import UserError
-from edgeface.recognition import manifest as disk
+from edgeface.recognition import manifest
 from edgeface.recognition.model import Model
 
 log = logging.getLogger(__name__)
-SPARES = "last-good"
+SPARES = "last-good"  # in the state folder
+Signature = tuple[tuple[str, int, int, int], ...]
+
+
+def spare_folder(model: Path, state: Path) -> Path:
+    """One for each model's path, so that a change of `model` never falls back on another household."""
+    return state / SPARES / manifest.checksum(bytes(model.resolve()))[:16]
+
+
+def signature_of(model: Path) -> Signature:
+    """Changes whenever a file of the model does, and reads none. It is empty where there is no model."""
+    try:
+        stats = {path.name: path.stat() for path in sorted(manifest.locate(model).iterdir())}
+    except OSError:
+        return ()
+    return tuple((name, stat.st_ino, stat.st_ctime_ns, stat.st_size) for name, stat in stats.items())
 
 
 class ModelKeeper:
     """Copies each model that loads into the state folder, so that a half-copied successor costs nothing."""
 
     def __init__(self, folder: Path, state: Path) -> None:
-        self._folder = folder
-        self._spare = state / SPARES / disk.checksum(bytes(folder.resolve()))[:16]
-        self._seen: object = None
         self.problem = ""
-
-    def _signature(self) -> object:
-        try:
-            stats = [(path.name, path.stat()) for path in sorted(disk.locate(self._folder).iterdir())]
-        except OSError:
-            return None
-        return [(name, stat.st_ino, stat.st_ctime_ns, stat.st_size) for name, stat in stats]
+        self._folder = folder
+        self._spare = spare_folder(folder, state)
+        self._seen: Signature = ()
 
     def first(self) -> Model:
-        self._seen = self._signature()
+        self._seen = signature_of(self._folder)
         if not self._seen and not self._spare.exists():
             log.warning("there is no model at %s yet, so everyone is a stranger", self._folder)
             return Model.empty()
@@ -43,7 +51,8 @@ class ModelKeeper:
 
     def newer(self) -> Model | None:
         """The model, if the folder has changed and is sound."""
-        if (signature := self._signature()) == self._seen:
+        signature = signature_of(self._folder)
+        if signature == self._seen:
             return None
         self._seen = signature
         try:
@@ -54,14 +63,19 @@ class ModelKeeper:
             return None
 
     def _load(self) -> Model:
-        manifest, files = disk.read(self._folder)
-        model, self.problem = Model.of(manifest, files), ""
-        log.info("using the model %s: %d people", self._folder, len(manifest.people))
-        spare = self._spare / disk.MANIFEST
+        contents, files = manifest.read(self._folder)
+        model = Model.of(contents, files)
+        self.problem = ""
+        log.info("using the model %s: %d people", self._folder, len(contents.people))
         try:
-            if not spare.exists() or spare.read_bytes() != files[disk.MANIFEST]:
-                self._spare.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                disk.write(self._spare, files)
+            self._keep_spare(files)
         except (UserError, OSError) as error:
             log.warning("no spare copy of the model: %s", error)
         return model
+
+    def _keep_spare(self, files: manifest.Files) -> None:
+        kept = self._spare / manifest.MANIFEST
+        if kept.exists() and kept.read_bytes() == files[manifest.MANIFEST]:
+            return
+        self._spare.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        manifest.write(self._spare, files)

@@ -3,6 +3,7 @@
 import logging
 import sqlite3
 from pathlib import Path
+from typing import Self
 
 import msgspec
 
@@ -10,7 +11,7 @@ from edgeface.store.database import Database
 from edgeface.visits.events import Event
 
 log = logging.getLogger(__name__)
-MOST_EVENTS = 50_000
+MOST_EVENTS = 50_000  # about 15 MB, and weeks of a busy door
 MIGRATIONS = [
     """
     CREATE TABLE waiting (number INTEGER PRIMARY KEY AUTOINCREMENT, node TEXT, person TEXT, event BLOB);
@@ -23,12 +24,22 @@ class Outbox:
     """Never fails: on a full disk it carries on in memory."""
 
     def __init__(self, state: Path, node: str, most: int = MOST_EVENTS) -> None:
-        self.database, self._node, self._most = Database(state / "outbox.db", MIGRATIONS), node, most
+        self.database = Database(state / "outbox.db", MIGRATIONS)
+        self._node = node
+        self._most = most
         self._overflowed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
 
     def _run(self, sql: str, *values: object) -> list[sqlite3.Row]:
         try:
             return self.database.query(sql, *values)
+        except sqlite3.ProgrammingError:  # it has been closed; the disk is not at fault
+            raise
         except sqlite3.Error as error:
             self.database.move_to_memory(error)
             return self.database.query(sql, *values)
@@ -68,7 +79,14 @@ class Outbox:
     def unfinished(self) -> tuple[list[Event], float]:
         """The visits that the last run left open, and when it was last known to be running."""
         rows = self._run("SELECT event, alive FROM unfinished WHERE node = ?", self._node)
-        return [msgspec.json.decode(row[0], type=Event) for row in rows], max((row[1] for row in rows), default=0)
+        events = [msgspec.json.decode(row["event"], type=Event) for row in rows]
+        alive_s = max((row["alive"] for row in rows), default=0)
+        return events, alive_s
+
+    def people(self) -> set[str]:
+        """The ids that its events name."""
+        rows = self._run("SELECT person FROM waiting UNION SELECT person FROM unfinished")
+        return {row["person"] for row in rows if row["person"]}
 
     def forget(self, person: str) -> None:
         self.database.query("DELETE FROM waiting WHERE person = ?", person)

@@ -2,15 +2,31 @@
 
 from typing import Any
 
+import msgspec
+
 from edgeface import __version__
 from edgeface.config import Config
-from edgeface.daemon.topics import Topics
+from edgeface.mqtt.topics import Topics
 from edgeface.recognition.gallery import Person
 
+Platforms = dict[str, str]  # of the components that were announced, by key
 ARRIVALS = (
     "{% if value_json.event in ['identified', 'stranger'] %}"
     "{{ dict(value_json, event_type=value_json.event) | to_json }}{% endif %}"
 )
+
+
+class _Component(msgspec.Struct):
+    platform: str
+
+
+class _Discovery(msgspec.Struct):
+    components: dict[str, _Component]
+
+
+def birth_topic(config: Config) -> str:
+    """Where Home Assistant says `online` as it starts."""
+    return f"{config.mqtt.discovery_prefix}/status"
 
 
 def config_topic(config: Config) -> str:
@@ -36,7 +52,7 @@ def discovery(config: Config, people: list[Person]) -> dict[str, Any]:
         "event",
         "arrival",
         "Arrival",
-        state_topic=topics("identity"),
+        state_topic=topics.identity(),
         value_template=ARRIVALS,
         event_types=["identified", "stranger"],
     )
@@ -44,23 +60,24 @@ def discovery(config: Config, people: list[Person]) -> dict[str, Any]:
         "switch",
         "pause",
         "Pause",
-        state_topic=topics("pause"),
-        command_topic=topics("pause", "set"),
+        state_topic=topics.pause,
+        command_topic=topics.set_pause,
         icon="mdi:eye-off",
     )
     for person in people:
-        topic, template = topics("person", person.id), "{{ 'ON' if value_json.present else 'OFF' }}"
+        topic = topics.person(person.id)
         add(
             "binary_sensor",
             f"person_{person.id}",
             person.name,
             device_class="occupancy",
             state_topic=topic,
-            value_template=template,
+            value_template="{{ 'ON' if value_json.present else 'OFF' }}",
             json_attributes_topic=topic,
         )
-    for name in (camera.name for camera in config.camera):
-        topic = topics("camera", name)
+    for camera in config.camera:
+        name = camera.name
+        topic = topics.camera(name)
         add(
             "sensor",
             f"last_person_{name}",
@@ -83,7 +100,7 @@ def discovery(config: Config, people: list[Person]) -> dict[str, Any]:
                 "image",
                 f"face_{name}",
                 f"{name} last face",
-                image_topic=topics("face", name),
+                image_topic=topics.face(name),
                 content_type="image/jpeg",
             )
     return {
@@ -93,12 +110,29 @@ def discovery(config: Config, people: list[Person]) -> dict[str, Any]:
             "sw_version": __version__,
         },
         "origin": {"name": "edgeface", "sw_version": __version__},
-        "availability_topic": topics("status"),
+        "availability_topic": topics.status,
         "components": components,
     }
 
 
-def with_removals(payload: dict[str, Any], earlier: dict[str, str]) -> dict[str, Any] | None:
-    """`earlier` maps announced components to their platforms. One that goes must first be sent with that alone."""
-    gone = {key: {"platform": platform} for key, platform in earlier.items() if key not in payload["components"]}
-    return payload | {"components": payload["components"] | gone} if gone else None
+def platforms_of(payload: dict[str, Any]) -> Platforms:
+    return {key: component["platform"] for key, component in payload["components"].items()}
+
+
+def platforms_in(message: bytes) -> Platforms:
+    """Of a payload that an earlier run left on the broker."""
+    try:
+        components = msgspec.json.decode(message, type=_Discovery).components
+    except msgspec.DecodeError:
+        return {}
+    return {key: component.platform for key, component in components.items()}
+
+
+def announcements(payload: dict[str, Any], earlier: Platforms) -> list[dict[str, Any]]:
+    """What to send, in order. A component that goes must first be sent with its platform alone."""
+    components = payload["components"]
+    gone = {key: {"platform": platform} for key, platform in earlier.items() if key not in components}
+    if not gone:
+        return [payload]
+    with_removals = payload | {"components": components | gone}
+    return [with_removals, payload]

@@ -6,17 +6,20 @@ import secrets
 import socket
 import sqlite3
 import time
-from typing import Any, TypeVar
 
 import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from edgeface.config import Web
-from edgeface.daemon.web.login import SESSION_S, WINDOW_S, Login
 from edgeface.errors import UserError
+from edgeface.household.service import NotFoundError
+from edgeface.page.login import SESSION_S, WINDOW_S, Login
+from edgeface.page.messages import answer, body_of
 
-Body = TypeVar("Body")
+# Requests a second. Monitoring needs a few; the owner's page loads dozens of thumbnails at once.
+VISITOR_RATE = 40
+OWNER_RATE = 200
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; "
@@ -29,22 +32,12 @@ HEADERS = {
 }
 
 
-def answer(value: Any = None, status: int = 200) -> web.Response:
-    return web.Response(body=msgspec.json.encode(value or {}), status=status, content_type="application/json")
-
-
-async def body_of(request: web.Request, kind: type[Body]) -> Body:
-    try:
-        return msgspec.json.decode(await request.read(), type=kind)
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise UserError(f"the request is not what the page sends: {error}") from error
-
-
 class Pace:
     """Delays requests beyond a rate, so that a flood cannot take the interpreter from the vision loop."""
 
     def __init__(self, per_second: int) -> None:
-        self._gap_s, self._due_s = 1 / per_second, 0.0
+        self._gap_s = 1 / per_second
+        self._due_s = 0.0
 
     async def wait(self) -> None:
         now_s = time.monotonic()
@@ -53,29 +46,34 @@ class Pace:
             await asyncio.sleep(self._due_s - now_s)
 
 
-class _Password(msgspec.Struct):
+class _PasswordBody(msgspec.Struct):
     password: str
     new: str = ""
 
 
+def _is_from_another_site(request: web.Request) -> bool:
+    origin = request.headers.get("Origin")
+    if not origin:  # a program, not a browser
+        return False
+    _, _, origin_host = origin.partition("://")
+    return origin_host != request.host
+
+
 class Guard:
     def __init__(self, settings: Web, login: Login) -> None:
-        self._login, self._secure = login, settings.cert_file is not None
-        self._cookie = f"edgeface-{settings.address[1]}"  # cookies do not tell ports apart
-        names = [
-            "localhost",
-            settings.address[0],
-            socket.gethostname(),
-            f"{socket.gethostname()}.local",
-            *settings.hosts,
-        ]
+        host, port = settings.address
+        self._login = login
+        self._secure = settings.cert_file is not None
+        self._cookie = f"edgeface-{port}"  # cookies do not tell ports apart
+        names = ["localhost", host, socket.gethostname(), f"{socket.gethostname()}.local", *settings.hosts]
         self._hosts = {name.lower() for name in names}
-        self._visitors, self._owner = Pace(40), Pace(200)
+        self._visitor_pace = Pace(VISITOR_RATE)
+        self._owner_pace = Pace(OWNER_RATE)
 
     def routes(self) -> list[web.RouteDef]:
         return [
             web.post("/api/login", self._log_in),
-            web.post("/api/password", self._log_in),
+            web.post("/api/password", self._change_password),
             web.post("/api/logout", self._log_out),
             web.get("/api/session", self._session),
         ]
@@ -86,6 +84,8 @@ class Guard:
             try:
                 await self._admit(request)
                 response = await handler(request)
+            except NotFoundError as error:
+                response = answer({"error": str(error)}, 404)
             except UserError as error:
                 response = answer({"error": str(error)}, 400)
             except web.HTTPError as error:
@@ -104,34 +104,49 @@ class Guard:
         """A foreign name that resolves to this device is how a web site would reach it; an address cannot be that."""
         try:
             host = request.url.host or ""
-            return host in self._hosts or bool(ipaddress.ip_address(host))
+            if host not in self._hosts:
+                ipaddress.ip_address(host)
         except ValueError:
             return False
+        return True
 
     async def _admit(self, request: web.Request) -> None:
         token = self._token(request)
-        await (self._owner if token else self._visitors).wait()
+        pace = self._owner_pace if token else self._visitor_pace
+        await pace.wait()
         if not self._is_our_host(request):
             raise web.HTTPMisdirectedRequest(text="this host name is not known here; add it to `hosts` in [web]")
-        changes = request.method not in ("GET", "HEAD")
-        if changes and (origin := request.headers.get("Origin")) and origin.partition("://")[2] != request.host:
+        is_change = request.method not in ("GET", "HEAD")
+        if is_change and _is_from_another_site(request):
             raise web.HTTPForbidden(text="the request comes from another site")
-        if request.path.startswith("/api/") and request.path != "/api/login":
-            if token is None:
-                raise web.HTTPUnauthorized(text="log in first")
-            sent = request.headers.get("X-CSRF-Token", "").encode(errors="replace")
-            if changes and not secrets.compare_digest(sent, token.encode()):
-                raise web.HTTPForbidden(text="the request lacks its CSRF token; reload the page")
+        needs_login = request.path.startswith("/api/") and request.path != "/api/login"
+        if not needs_login:
+            return
+        if token is None:
+            raise web.HTTPUnauthorized(text="log in first")
+        sent_token = request.headers.get("X-CSRF-Token", "").encode(errors="replace")
+        if is_change and not secrets.compare_digest(sent_token, token.encode()):
+            raise web.HTTPForbidden(text="the request lacks its CSRF token; reload the page")
 
     async def _log_in(self, request: web.Request) -> web.Response:
-        body, client = await body_of(request, _Password), request.remote or ""
-        if not self._login.may_try(client):
+        await self._check_password(request)
+        return self._start_session(request)
+
+    async def _change_password(self, request: web.Request) -> web.Response:
+        body = await self._check_password(request)
+        await asyncio.to_thread(self._login.change, body.new)
+        return self._start_session(request)
+
+    async def _check_password(self, request: web.Request) -> _PasswordBody:
+        body = await body_of(request, _PasswordBody)
+        if not self._login.may_try(request.remote or ""):
             raise web.HTTPTooManyRequests(text=f"too many tries; wait {WINDOW_S} seconds")
         if not await asyncio.to_thread(self._login.accepts, body.password):
             raise web.HTTPForbidden(text="wrong password")
-        if request.path == "/api/password":
-            await asyncio.to_thread(self._login.change, body.new)
-        cookie = self._login.start_session(client)
+        return body
+
+    def _start_session(self, request: web.Request) -> web.Response:
+        cookie = self._login.start_session(request.remote or "")
         response = answer({"token": self._login.token_of(cookie)})
         response.set_cookie(
             self._cookie, cookie, max_age=SESSION_S, httponly=True, samesite="Strict", secure=self._secure

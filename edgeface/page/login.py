@@ -11,10 +11,15 @@ from argon2.exceptions import VerificationError
 from itsdangerous import BadData, URLSafeTimedSerializer
 
 from edgeface.errors import UserError
+from edgeface.store.files import write_whole
 
-SESSION_S = 30 * 86400
+SESSION_S = 30 * 86400  # a phone stays logged in from one month to the next
 SHORTEST_PASSWORD = 10
-WINDOW_S, TRIES_EACH, TRIES_IN_ALL = 60, 5, 30
+# Guesses in a window: from one address, enough for typing errors; and from all, against someone with many addresses
+WINDOW_S = 60
+TRIES_EACH = 5
+TRIES_IN_ALL = 30
+PRIVATE = 0o600
 _HASHER = PasswordHasher(time_cost=5, memory_cost=7 * 1024, parallelism=1)  # the default takes 64 MB
 
 
@@ -23,27 +28,22 @@ class _Secrets(msgspec.Struct):
     session_key: str
 
 
-def _write_private(path: Path, content: bytes) -> None:
-    new = path.with_suffix(".new")
-    new.touch(mode=0o600)
-    new.write_bytes(content)
-    new.replace(path)
-
-
 class Login:
     def __init__(self, state: Path) -> None:
-        self._file, self.first_password_file = state / "login.json", state / "first-password"
+        self.first_password_file = state / "first-password"
+        self._file = state / "login.json"
         self._tries: deque[tuple[float, str]] = deque(maxlen=TRIES_IN_ALL)
         try:
             self._secrets = msgspec.json.decode(self._file.read_bytes(), type=_Secrets)
         except (FileNotFoundError, msgspec.DecodeError):
             password = "-".join(secrets.token_hex(3) for _ in range(3))
-            _write_private(self.first_password_file, f"{password}\n".encode())
+            write_whole(self.first_password_file, f"{password}\n".encode(), PRIVATE)
             self._renew(_HASHER.hash(password))
 
     def _renew(self, password_hash: str) -> None:
+        """A new key ends every session."""
         self._secrets = _Secrets(password_hash, secrets.token_hex(32))
-        _write_private(self._file, msgspec.json.encode(self._secrets))
+        write_whole(self._file, msgspec.json.encode(self._secrets), PRIVATE)
 
     def may_try(self, client: str) -> bool:
         """Counts the try before it is checked, so that parallel guesses count too."""
@@ -61,14 +61,16 @@ class Login:
 
     def start_session(self, client: str) -> str:
         """The cookie: a signed and dated CSRF token."""
-        self._tries = deque((entry for entry in self._tries if entry[1] != client), TRIES_IN_ALL)
-        return URLSafeTimedSerializer(self._secrets.session_key).dumps(secrets.token_urlsafe(24))
+        others = [(when, who) for when, who in self._tries if who != client]
+        self._tries = deque(others, maxlen=TRIES_IN_ALL)
+        return self._signer().dumps(secrets.token_urlsafe(24))
+
+    def _signer(self) -> URLSafeTimedSerializer:
+        return URLSafeTimedSerializer(self._secrets.session_key)
 
     def token_of(self, cookie: str) -> str | None:
         try:
-            return str(
-                URLSafeTimedSerializer(self._secrets.session_key).loads(cookie.encode(errors="replace"), SESSION_S)
-            )
+            return str(self._signer().loads(cookie.encode(errors="replace"), max_age=SESSION_S))
         except BadData:
             return None
 

@@ -1,0 +1,87 @@
+"""Where each event goes: to the broker or standard output, the roster, the history and the metrics."""
+
+import logging
+import math
+import sqlite3
+import sys
+import time
+
+import msgspec
+
+from edgeface.daemon.metrics import Metrics
+from edgeface.daemon.recorder import Recorder
+from edgeface.daemon.roster import Roster
+from edgeface.mqtt.publisher import Publisher
+from edgeface.recognition.gallery import Person
+from edgeface.store.history import History, LastSeen
+from edgeface.store.outbox import Outbox
+from edgeface.visits.events import Notice
+from edgeface.visits.presence import Presence
+
+log = logging.getLogger(__name__)
+NOTE_ALIVE_S = 10  # after a kill, open visits end at the last such note; each one is a write to the disk
+
+
+class Dispatcher:
+    """For the vision loop alone."""
+
+    def __init__(
+        self, history: History, outbox: Outbox, recorder: Recorder, publisher: Publisher | None, metrics: Metrics
+    ) -> None:
+        self._outbox = outbox
+        self._recorder = recorder
+        self._publisher = publisher
+        self._metrics = metrics
+        self._noted_alive_s = -math.inf
+        unfinished, stopped_s = outbox.unfinished()
+        self._presence = Presence(unfinished, stopped_s, time.time())
+        self.roster = Roster(self._presence, _last_seen(history), publisher)
+
+    def use(self, people: list[Person]) -> None:
+        self.roster.use(people)
+        self._recorder.model_changed(frozenset(self.roster.people))
+
+    def emit(self, notices: list[Notice]) -> None:
+        for seen in notices:
+            notice = self._presence.note(seen)
+            if notice is None:  # it was announced before a restart
+                continue
+            if self._publisher:
+                self._publisher.publish(notice)
+            else:
+                _print_event(notice)
+            self.roster.note(notice.event)
+            self._recorder.record(notice)
+            self._outbox.track(notice.event)
+            self._metrics.events.labels(notice.event.camera, notice.event.event).inc()
+
+    def tick(self, now_s: float) -> None:
+        self.emit(self._presence.tick(time.time()))
+        if now_s - self._noted_alive_s > NOTE_ALIVE_S:
+            self._noted_alive_s = now_s
+            self._outbox.still_running(time.time())
+
+    def finish(self, last_notices: list[Notice], for_good: bool) -> None:
+        """Unless `for_good`, a named visit stays open for the next run, so that a restart is not a second arrival."""
+        for notice in last_notices:
+            ends_named_visit = notice.event.event == "left" and notice.event.person is not None
+            if ends_named_visit and not for_good:
+                self._recorder.record(notice)
+            else:
+                self.emit([notice])
+        if for_good:
+            self.emit(self._presence.tick(math.inf))
+        self._outbox.still_running(time.time())
+
+
+def _print_event(notice: Notice) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(notice.event) + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def _last_seen(history: History) -> dict[str, LastSeen]:
+    try:
+        return history.last_seen()
+    except sqlite3.Error as error:
+        log.error("cannot read the history (%s); recognition goes on", error)
+        return {}

@@ -1,0 +1,44 @@
+"""One writer of the photos and the model at a time, across processes."""
+
+import contextlib
+import fcntl
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from edgeface.config import Config
+
+log = logging.getLogger(__name__)
+
+
+def can_create(path: Path) -> bool:
+    nearest = next(folder for folder in path.resolve().parents if folder.exists())
+    return os.access(nearest, os.W_OK)
+
+
+def beside_model(config: Config, suffix: str) -> Path:
+    """A hidden file that every process with this model finds, whatever its state folder.
+
+    It cannot be inside the model, which is replaced whole. For a model on a read-only disk it is in the state folder.
+    """
+    model = config.model_folder.resolve()
+    folder = model.parent if can_create(model) else config.state
+    return folder / f".{model.name}.{suffix}"
+
+
+@contextlib.contextmanager
+def locked(config: Config) -> Iterator[None]:
+    """Waits for any other holder, also one in this process. The kernel frees the lock of a process that is killed."""
+    path = beside_model(config, "lock")
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o644)  # the service's user can lock a file that root made
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            log.info("waiting for another change or retraining to end")
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,127 @@
+"""What is on disk: the photos, and the model with what it was trained from."""
+
+import os
+import stat
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from edgeface import people
+from edgeface.config import Config
+from edgeface.errors import UserError
+from edgeface.household.lock import can_create
+from edgeface.household.request import RetrainingRequest, read_request
+from edgeface.people import Report
+from edgeface.recognition import manifest
+from edgeface.recognition.gallery import Person
+from edgeface.recognition.manifest import Manifest
+from edgeface.store.models import spare_folder
+from edgeface.vision.photos import SUFFIXES
+
+
+class PeopleFile(NamedTuple):
+    file: str  # relative to the people folder, as in the trainer's report
+    person: str | None
+    modified_s: float | None  # None for a broken link
+
+
+@dataclass(frozen=True)
+class Survey:
+    config: Config
+    photos: list[PeopleFile]
+    manifest: Manifest | None  # the model's; if that is damaged, its spare's
+    model_is_damaged: bool  # or lost, half copied, or of a newer format
+    model_is_writable: bool
+    report: Report
+    trained_s: float
+    request: RetrainingRequest | None
+
+    def photos_differ(self) -> bool:
+        """Whether a photo has come, gone, moved or been written to since the training."""
+        now = {(photo.file, photo.person) for photo in self.photos}
+        then = {(outcome.file, outcome.person) for outcome in self.report.outcomes}
+        if now != then:
+            return True
+        now_s = time.time()  # a date in the future would be newer than every training
+        return any(self.trained_s < photo.modified_s <= now_s for photo in self.photos if photo.modified_s)
+
+    def people_at_risk(self) -> list[Person]:
+        """Those in the model whom a retraining would lose, though the owner did not ask for that."""
+        if self.manifest is None:
+            return []
+        rejected = {outcome.file for outcome in self.report.outcomes if outcome.status != "used"}
+        safe = {photo.person for photo in self.photos if photo.modified_s is not None and photo.file not in rejected}
+        if self.request:
+            safe |= self.request.may_leave
+        return [person for person in self.manifest.people if person.id not in safe]
+
+    def model_is_foreign(self) -> bool:
+        """Whether none of the photos that it learned from is here. A path would not tell: folders move together."""
+        if self.manifest is None or not self.manifest.people:
+            return False
+        here = {(photo.person, _within_person(photo.file)) for photo in self.photos}
+        return not any((outcome.person, _within_person(outcome.file)) in here for outcome in self.report.outcomes)
+
+
+def _within_person(file: str) -> str:
+    """The part of a path that a rename leaves alone."""
+    return file.partition("/")[2]
+
+
+def take_survey(config: Config) -> Survey:
+    model = manifest.locate(config.model_folder)
+    spare = spare_folder(config.model_folder, config.state)
+    current = _manifest_at(model)
+    is_damaged = current is None and (_has_files(model) or spare.exists())
+    report = people.read_report(model)
+    reported = {outcome.file for outcome in report.outcomes}
+    files = list_files(config.people_folder)
+    return Survey(
+        config=config,
+        photos=[entry for entry in files if entry.file in reported or Path(entry.file).suffix.lower() in SUFFIXES],
+        manifest=current or _manifest_at(spare),
+        model_is_damaged=is_damaged,
+        model_is_writable=_is_writable(model),
+        report=report,
+        trained_s=_modified_s(model / manifest.REPORT) or 0.0,
+        request=read_request(config),
+    )
+
+
+def list_files(folder: Path) -> list[PeopleFile]:
+    if not folder.is_dir():
+        return []
+    ids = {path.name: person.id for person, path in people.folders(folder).items()}
+    files = []
+    for path in people.files_in(folder):
+        relative = path.relative_to(folder)
+        files.append(PeopleFile(people.readable(relative), ids.get(relative.parts[0]), _modified_s(path)))
+    return files
+
+
+def _modified_s(path: Path) -> float | None:
+    try:
+        return path.stat().st_mtime
+    except OSError:
+        return None
+
+
+def _manifest_at(model: Path) -> Manifest | None:
+    try:
+        return manifest.read(model)[0]
+    except UserError:
+        return None
+
+
+def _has_files(folder: Path) -> bool:
+    return folder.is_dir() and any(folder.iterdir())
+
+
+def _is_writable(model: Path) -> bool:
+    """A new model is written beside the old one. One that was made read-only is left alone, by root too."""
+    if not can_create(model):
+        return False
+    if not model.exists():
+        return True
+    return os.access(model, os.W_OK) and bool(model.stat().st_mode & stat.S_IWUSR)

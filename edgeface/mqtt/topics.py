@@ -1,0 +1,46 @@
+"""Every topic of a node, with its payload. docs/mqtt.md describes them."""
+
+from dataclasses import dataclass
+
+LATE_AFTER_S = 30  # an older event must not open a door or ring a bell
+
+
+@dataclass(frozen=True)
+class Topics:
+    """Node and camera names and people's ids are checked to be safe in a topic before they get here."""
+
+    node: str
+
+    def _under_node(self, levels: str) -> str:
+        return f"edgeface/{self.node}/{levels}"
+
+    def identity(self, age_s: float = 0) -> str:
+        """An `Event`; never retained."""
+        return self._under_node("identity_late" if age_s > LATE_AFTER_S else "identity")
+
+    @property
+    def status(self) -> str:
+        """`online` or `offline`."""
+        return self._under_node("status")
+
+    def person(self, person_id: str) -> str:
+        """A `PersonState`."""
+        return self._under_node(f"person/{person_id}")
+
+    def camera(self, camera: str) -> str:
+        """A `CameraState`."""
+        return self._under_node(f"camera/{camera}")
+
+    def face(self, camera: str) -> str:
+        """A JPEG."""
+        return self._under_node(f"face/{camera}")
+
+    @property
+    def pause(self) -> str:
+        """`ON` or `OFF`."""
+        return self._under_node("pause")
+
+    @property
+    def set_pause(self) -> str:
+        """`ON` or `OFF`, sent to the node."""
+        return self._under_node("pause/set")
