@@ -1,80 +1,163 @@
 // The household: photos, uploads, renaming and forgetting.
 
-import { api, clock, closeSheet, count, day, fill, form, h, photoUrl, refresh, sentence, sheet, toast } from "./ui.js";
+import {
+  api,
+  closeSheet,
+  count,
+  dayAndClock,
+  fill,
+  finishChange,
+  form,
+  h,
+  photoUrl,
+  refresh,
+  sentence,
+  sheet,
+  toast,
+} from "./ui.js";
 
-const used = (person) => person.photos.filter((photo) => photo.status === "used");
-const picker = (options) => h("input", { type: "file", accept: "image/*,.heic,.heif", multiple: true, ...options });
+const MOST_WARNINGS = 50; // a large household can have thousands
+const FORGET_WARNING =
+  "Their photos, visits and place in the model are deleted from this device. This cannot be undone.";
+const PHOTO_HINT = "Five or more photos from different days work best. So does naming a visit.";
 
-function whereabouts({ present, camera, last_seen }) {
-  if (present) return `At ${camera} now`;
-  return last_seen ? `${day(new Date(last_seen))}, ${clock(new Date(last_seen))}` : "Not seen yet";
+function whereabouts(person) {
+  if (person.present) {
+    return `At ${person.camera} now`;
+  }
+  if (person.last_seen) {
+    return dayAndClock(new Date(person.last_seen));
+  }
+  return "Not seen yet";
+}
+
+function photoPicker(properties) {
+  return h("input", { type: "file", accept: "image/*,.heic,.heif", multiple: true, ...properties });
 }
 
 async function upload(name, files) {
-  const refused = [];
-  for (const [i, file] of [...files].entries()) {
-    toast(`Sending photo ${i + 1} of ${files.length}…`);
-    await api(`photos?${new URLSearchParams({ name })}`, "POST", file).catch((error) => refused.push(`${file.name}: ${error.message}.`));
+  const refusals = [];
+  for (const [index, file] of [...files].entries()) {
+    toast(`Sending photo ${index + 1} of ${files.length}…`);
+    try {
+      await api(`photos?${new URLSearchParams({ name })}`, "POST", file);
+    } catch (error) {
+      refusals.push(`${file.name}: ${error.message}.`);
+    }
   }
-  closeSheet();
-  refresh();
-  toast([`Added ${count(files.length - refused.length, "photo")} of ${name}.`, ...refused].join(" "));
+  const added = count(files.length - refusals.length, "photo");
+  finishChange([`Added ${added} of ${name}.`, ...refusals].join(" "));
 }
 
-function confirmed(title, text, action, act) {
-  const buttons = [h("button", { onclick: closeSheet }, "Cancel"), h("button.danger", { onclick: act }, action)];
-  sheet(title, h("p", {}, text), h("div.choices", {}, buttons));
+function askFirst({ title, text, action, onclick }) {
+  const cancel = h("button", { onclick: closeSheet }, "Cancel");
+  const proceed = h("button.danger", { onclick }, action);
+  sheet(title, h("p", {}, text), h("div.choices", {}, cancel, proceed));
+}
+
+function askToDelete(file) {
+  async function remove() {
+    await api(`photos?${new URLSearchParams({ file })}`, "DELETE");
+    finishChange();
+  }
+  askFirst({
+    title: "Delete this photo?",
+    text: `${file} will be deleted from the device.`,
+    action: "Delete",
+    onclick: remove,
+  });
+}
+
+function askToForget(person) {
+  async function forget(event) {
+    event.target.disabled = true;
+    const { message } = await api(`people/${person.id}`, "DELETE");
+    sheet("Forgotten", h("p", {}, message));
+    refresh();
+  }
+  askFirst({ title: `Forget ${person.name}?`, text: FORGET_WARNING, action: "Forget", onclick: forget });
 }
 
 function photoTile({ file, status, reason }) {
-  const remove = () => api(`photos?${new URLSearchParams({ file })}`, "DELETE").then(() => (closeSheet(), refresh()));
-  const onclick = () => confirmed("Delete this photo?", `${file} will be deleted from the device.`, "Delete", remove);
-  const image = h("img", { src: photoUrl(file), alt: "", loading: "lazy" });
-  return h(`figure.${status}`, {}, image, h("button", { onclick, ariaLabel: `Delete ${file}` }, "✕"), reason && h("figcaption", {}, sentence(reason)));
-}
-
-function details(person) {
-  const path = `people/${person.id}`;
-  const rename = ({ name }) => api(path, "PATCH", { name }).then(() => (closeSheet(), refresh(), toast(`Renamed to ${name}.`)));
-  const forget = ({ target }) => {
-    target.disabled = true;
-    return api(path, "DELETE").then(({ message }) => (sheet("Forgotten", h("p", {}, message)), refresh()));
-  };
-  const warning = "Their photos, visits and place in the model are deleted from this device. This cannot be undone.";
-  sheet(
-    person.name,
-    h("p.quiet", {}, `${whereabouts(person)} · `, h("a", { href: `#visits?person=${person.id}` }, "Visits")),
-    h("div.photos", {}, person.photos.map(photoTile)),
-    h("label", {}, "Add photos", picker({ onchange: ({ target }) => upload(person.name, target.files) })),
-    form(rename, h("label", {}, "Name", h("div.row", {}, h("input", { name: "name", value: person.name, required: true }), h("button", {}, "Rename")))),
-    h("button.danger", { onclick: () => confirmed(`Forget ${person.name}?`, warning, "Forget", forget) }, `Forget ${person.name}`),
+  return h(
+    `figure.${status}`,
+    {},
+    h("img", { src: photoUrl(file), alt: "", loading: "lazy" }),
+    h("button", { onclick: () => askToDelete(file), ariaLabel: `Delete ${file}` }, "✕"),
+    reason && h("figcaption", {}, sentence(reason)),
   );
 }
 
-function add() {
-  const files = picker({ required: true });
-  const name = h("label", {}, "Name", h("input", { name: "name", required: true, autocomplete: "off" }));
-  const hint = h("p.quiet", {}, "Five or more photos from different days work best. So does naming a visit.");
-  sheet("Add a person", form(({ name }) => upload(name, files.files), name, h("label", {}, "Photos", files), hint, h("button.primary", {}, "Add")));
+function renameForm(person) {
+  async function rename({ name }) {
+    await api(`people/${person.id}`, "PATCH", { name });
+    finishChange(`Renamed to ${name}.`);
+  }
+  const field = h("input", { name: "name", value: person.name, required: true });
+  return form(rename, h("label", {}, "Name", h("div.row", {}, field, h("button", {}, "Rename"))));
+}
+
+function showPerson(person) {
+  const visitsLink = h("a", { href: `#visits?person=${person.id}` }, "Visits");
+  const picker = photoPicker({ onchange: (event) => upload(person.name, event.target.files) });
+  sheet(
+    person.name,
+    h("p.quiet", {}, `${whereabouts(person)} · `, visitsLink),
+    h("div.photos", {}, person.photos.map(photoTile)),
+    h("label", {}, "Add photos", picker),
+    renameForm(person),
+    h("button.danger", { onclick: () => askToForget(person) }, `Forget ${person.name}`),
+  );
+}
+
+function showNewPerson() {
+  const picker = photoPicker({ required: true });
+  const fields = form(
+    ({ name }) => upload(name, picker.files),
+    h("label", {}, "Name", h("input", { name: "name", required: true, autocomplete: "off" })),
+    h("label", {}, "Photos", picker),
+    h("p.quiet", {}, PHOTO_HINT),
+    h("button.primary", {}, "Add"),
+  );
+  sheet("Add a person", fields);
+}
+
+function portraitOf(photo) {
+  if (!photo) {
+    return h("span.portrait");
+  }
+  return h("img.portrait", { src: photoUrl(photo.file), alt: "", loading: "lazy" });
 }
 
 function personCard(person) {
-  const [first] = used(person);
+  const used = person.photos.filter((photo) => photo.status === "used");
+  const colour = person.present ? "identified" : "unclear";
   return h(
-    "button.card.person", { onclick: () => details(person) },
-    first ? h("img.portrait", { src: photoUrl(first.file), alt: "", loading: "lazy" }) : h("span.portrait"),
+    "button.card.person",
+    { onclick: () => showPerson(person) },
+    portraitOf(used[0]),
     h("strong", {}, person.name),
-    h("span.quiet", {}, count(used(person).length, "photo")),
-    h(`span.pill.${person.present ? "identified" : "unclear"}`, {}, whereabouts(person)),
+    h("span.quiet", {}, count(used.length, "photo")),
+    h(`span.pill.${colour}`, {}, whereabouts(person)),
   );
 }
 
-export function people() {
-  const [grid, advice] = [h("div.people"), h("div")];
+export function peopleView() {
+  const grid = h("div.people");
+  const advice = h("div");
+  const add = h("button.primary", { onclick: showNewPerson }, "Add a person");
+  const element = h("div", {}, h("div.row", {}, h("h1", {}, "People"), add), grid, advice);
+
   async function reload() {
     const { people, warnings } = await api("people");
-    fill(grid, people.map(personCard), !people.length && h("p.empty", {}, "Nobody yet. Add photos, or name a visit."));
-    fill(advice, warnings.length > 0 && h("h3", {}, "From the last training"), warnings.slice(0, 50).map((text) => h("p.notice", {}, text)));
+    if (people.length === 0) {
+      fill(grid, h("p.empty", {}, "Nobody yet. Add photos, or name a visit."));
+    } else {
+      fill(grid, people.map(personCard));
+    }
+    const notices = warnings.slice(0, MOST_WARNINGS).map((text) => h("p.notice", {}, text));
+    fill(advice, notices.length > 0 && h("h3", {}, "From the last training"), notices);
   }
-  return { element: h("div", {}, h("div.row", {}, h("h1", {}, "People"), h("button.primary", { onclick: add }, "Add a person")), grid, advice), reload };
+
+  return { element, reload };
 }

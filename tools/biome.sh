@@ -1,0 +1,6 @@
+#!/bin/sh
+# Checks the format of the page's JavaScript and CSS, and lints them; --write mends what it can. Needs Node.
+set -eu
+cd "$(dirname "$0")/.."
+exec npx --yes @biomejs/biome@2.6.12 check --config-path .ci/biome.json --error-on-warnings "$@" \
+    edgeface/page/static/*.js edgeface/page/static/*.css
