@@ -1,17 +1,25 @@
 import contextlib
+import http.client
+import json
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import hypothesis
+import numpy as np
 import pillow_heif
 import pytest
 
 from edgeface.demo.stage import SAMPLE
+from edgeface.recognition.features import unit
 from edgeface.recognition.manifest import Recipe
 from edgeface.recognition.model import Model
 from edgeface.train.pipeline import train
+from edgeface.vision.align import TEMPLATE
+from edgeface.visits.events import Event, Notice, Portrait, timestamp
 from tools import rig
 
 pillow_heif.register_heif_opener()  # so that tests can write HEIC
@@ -19,13 +27,16 @@ pillow_heif.register_heif_opener()  # so that tests can write HEIC
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis.settings.load_profile("seeded")
 ROOT = Path(__file__).parents[1]
+PORTRAIT = Portrait(np.random.default_rng(0).integers(0, 256, (48, 48, 3), np.uint8), TEMPLATE, 0.9)
 
 
 def need(found, what):
     """Skip without it, unless EDGEFACE_TEST_ALL says that every test must run."""
-    if not found:
-        (pytest.fail if os.environ.get("EDGEFACE_TEST_ALL") else pytest.skip)(f"needs {what}")
-    return found
+    if found:
+        return found
+    if os.environ.get("EDGEFACE_TEST_ALL"):
+        pytest.fail(f"needs {what}")
+    pytest.skip(f"needs {what}")
 
 
 def edgeface(*arguments, status=0, **options):
@@ -33,6 +44,55 @@ def edgeface(*arguments, status=0, **options):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def left_notice(number, person=None, age_s=0):
+    """The end of the visit v<number>, as the event e<number>. Without a person it was a stranger's."""
+    event = Event(
+        event="left",
+        id=f"e{number}",
+        visit=f"v{number}",
+        node="door",
+        camera="front",
+        time=timestamp(time.time() - age_s),
+        name=person,
+        person=person,
+        score=0.5,
+        box=(0, 0, 9, 9),
+        duration=2.0,
+    )
+    return Notice(event, "identified" if person else "stranger", PORTRAIT)
+
+
+def likeness(seed):
+    """A face's vector, unlike that of any other seed."""
+    return unit(np.random.default_rng(seed).normal(size=128))
+
+
+class Browser:
+    """Asks a node's page over HTTP, with the cookie and the token of its login."""
+
+    def __init__(self, node):
+        self.node = node
+        self.headers = {}
+
+    def ask(self, method, path, body=None, headers=None):
+        if isinstance(body, dict):
+            body = json.dumps(body)
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.node.port, timeout=30)) as connection:
+            connection.request(method, path, body, self.headers | (headers or {}))
+            response = connection.getresponse()
+            content = response.read()
+        answer = SimpleNamespace(status=response.status, headers=response.headers, json=None)
+        if response.headers["Content-Type"] == "application/json":
+            answer.json = json.loads(content)
+        return answer
+
+    def log_in(self):
+        answer = self.ask("POST", "/api/login", {"password": self.node.password})
+        cookie, _, _ = answer.headers["Set-Cookie"].partition(";")
+        self.headers = {"Cookie": cookie, "X-CSRF-Token": answer.json["token"]}
+        return self
 
 
 @pytest.fixture(scope="session")
@@ -74,6 +134,20 @@ def mosquitto():
 @pytest.fixture
 def broker(tmp_path, keep):
     return keep(rig.Broker(tmp_path))
+
+
+@pytest.fixture
+def secure_broker(mosquitto, tmp_path, keep):
+    """With TLS by its own `certificate`, for the user `me` with the password `hunter2`."""
+    key, certificate, users = (tmp_path / name for name in ("key.pem", "cert.pem", "users"))
+    openssl = need(shutil.which("openssl"), "openssl")
+    subject = ["-subj", "/CN=broker", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([openssl, "req", "-x509", "-nodes", *subject, "-keyout", key, "-out", certificate], check=True)
+    subprocess.run(["mosquitto_passwd", "-c", "-b", users, "me", "hunter2"], check=True)
+    broker = keep(rig.Broker(tmp_path, f"certfile {certificate}\nkeyfile {key}\npassword_file {users}"))
+    broker.url = broker.url.replace("mqtt:", "mqtts:")
+    broker.certificate = certificate
+    return broker
 
 
 @pytest.fixture

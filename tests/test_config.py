@@ -8,6 +8,8 @@ from conftest import ROOT
 from edgeface import config
 from edgeface.errors import UserError
 
+EXAMPLE = ROOT / "systemd/edgeface.toml"
+
 
 def load(tmp_path, text, encoding="utf-8", **flags):
     (tmp_path / "a.toml").write_text(text, encoding)
@@ -42,24 +44,39 @@ def test_a_file_from_windows_reads_the_same(tmp_path):
     assert load(tmp_path, text.replace("\n", "\r\n"), "utf-8-sig") == load(tmp_path, text)
 
 
-def test_flags_override_the_file_and_its_paths_are_relative_to_it(tmp_path):
-    text = 'node = "a"\nmodel = "m"\n[[camera]]\nname = "front"\nsource = 0\nrotate = 90'
-    loaded = load(tmp_path, text, node="b", source="rtsp://cam/x", people=Path("/p"))
-    assert (loaded.node, loaded.model_folder, loaded.people_folder) == ("b", tmp_path / "m", Path("/p"))
-    assert [(camera.name, camera.source, camera.rotate) for camera in loaded.camera] == [("front", "rtsp://cam/x", 90)]
+def test_flags_override_the_file(tmp_path):
+    loaded = load(tmp_path, 'node = "a"\npeople = "theirs"', node="b", people=Path("/p"))
+    assert (loaded.node, loaded.people_folder) == ("b", Path("/p"))
 
 
-def test_a_credential_comes_from_systemd_and_is_quoted_into_the_address(tmp_path, monkeypatch):
-    (tmp_path / "edgeface_cam").write_text("p@ss/#\n")
+def test_paths_are_relative_to_the_file(tmp_path):
+    loaded = load(tmp_path, 'model = "m"\n[[camera]]\nsource = "clip.mp4"')
+    assert (loaded.model_folder, loaded.camera[0].source) == (tmp_path / "m", str(tmp_path / "clip.mp4"))
+
+
+def test_another_source_keeps_the_cameras_name_and_view_but_not_its_login(tmp_path):
+    text = '[[camera]]\nname = "front"\nsource = "rtsp://old/x"\nrotate = 90\nusername = "me"\npassword = "hunter2"'
+    [camera] = load(tmp_path, text, source="rtsp://new/x").camera
+    assert (camera.name, camera.rotate, camera.address) == ("front", 90, "rtsp://new/x")
+
+
+def test_a_credential_comes_from_systemd(tmp_path, monkeypatch):
+    (tmp_path / "edgeface_mqtt").write_text("hunter2\n")
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
-    [camera] = load(tmp_path, '[[camera]]\nsource = "rtsp://cam/x"\nusername = "me"\ncredential = "cam"').camera
+    assert load(tmp_path, '[mqtt]\ncredential = "mqtt"').mqtt.password == "hunter2"
+
+
+def test_a_login_is_quoted_into_the_address_and_never_shown(tmp_path):
+    [camera] = load(tmp_path, '[[camera]]\nsource = "rtsp://cam/x"\nusername = "me"\npassword = "p@ss/#"').camera
     assert (camera.address, camera.shown) == ("rtsp://me:p%40ss%2F%23@cam/x", "rtsp://cam")
 
 
-def test_the_example_loads_with_and_without_its_comments(tmp_path):
-    text = (ROOT / "systemd/edgeface.toml").read_text()
-    assert len(load(tmp_path, text).camera) == 1
-    (tmp_path / "a.toml").write_text(re.sub(r"(?m)^#(?=[\[a-z])", "", text))
+def test_the_example_loads():
+    assert len(config.load(EXAMPLE).camera) == 1
+
+
+def test_the_examples_suggestions_load(tmp_path):
+    (tmp_path / "a.toml").write_text(re.sub(r"(?m)^#(?=[\[a-z])", "", EXAMPLE.read_text()))
     assert len(config.load(tmp_path / "a.toml").camera) > 1
 
 

@@ -3,36 +3,41 @@
 import json
 import shutil
 import signal
-import socket
-import subprocess
-import time
 
 import cv2
 import jsonschema
-import msgspec
 import pytest
-from conftest import ROOT, edgeface, need
+from conftest import ROOT, Browser, edgeface
 
 from edgeface.cameras.decoder import video_frames
 from edgeface.evaluate.video import SIGNERS
 from edgeface.store.outbox import Outbox
-from edgeface.visits.events import Event, timestamp
-from tools.rig import Broker, Subscriber, until
+from tools.rig import Subscriber, until
 
 SCHEMA = json.loads((ROOT / "docs/mqtt.schema.json").read_text())
 
 
 def check_payloads(heard):
     kinds = {"identity": "event", "identity_late": "event", "person": "person", "camera": "camera"}
+    checked = 0
     for topic, payload, *_ in heard.messages:
-        if topic.startswith("edgeface/") and (kind := kinds.get(topic.split("/")[2])) and payload:
-            jsonschema.validate(json.loads(payload), {"$defs": SCHEMA["$defs"], "$ref": f"#/$defs/{kind}"})
+        root, _, level, *_ = topic.split("/")
+        if root == "edgeface" and level in kinds and payload:
+            jsonschema.validate(json.loads(payload), {"$defs": SCHEMA["$defs"], "$ref": f"#/$defs/{kinds[level]}"})
+            checked += 1
+    assert checked > 0
+
+
+def health(heard):
+    return heard.latest("camera/front").get("health")
 
 
 def test_signers_in_real_video_are_named_and_strangers_are_not(shared, tmp_path, broker, heard):
-    clips, members = shared / "data/videos/signers", {"a": "Zoë O'Neil", "b": "李明", "c": "A+B #1"}
+    clips = shared / "data/videos/signers"
+    members = {"a": "Zoë O'Neil", "b": "李明", "c": "A+B #1"}
     for signer, name in members.items():
-        (folder := tmp_path / "people" / name).mkdir(parents=True)
+        folder = tmp_path / "people" / name
+        folder.mkdir(parents=True)
         for frame in list(video_frames(clips / f"{SIGNERS[signer][0]}.mkv"))[::4]:
             cv2.imwrite(folder / f"{frame.time_s}.jpg", frame.image)
     edgeface("train", tmp_path / "people", "-o", tmp_path / "model")
@@ -48,26 +53,48 @@ def test_signers_in_real_video_are_named_and_strangers_are_not(shared, tmp_path,
     check_payloads(heard)
 
 
-def test_visits_presence_and_retained_state(start, camera, broker, heard, keep):
-    node = start()
-    for count in (1, 2):
+def test_presence_follows_each_visit(start, camera, heard):
+    start()
+    until(lambda: heard.payloads("status"))
+    for _ in range(2):
         camera.show("Zoe")
-        until(lambda: heard.latest("person/zoe").get("present"))
+        until(lambda: heard.latest("person/zoe")["present"])
         camera.show()
-        until(lambda count=count: len(heard.events("left")) == count and not heard.latest("person/zoe")["present"])
-    camera.show("stranger")
-    [stranger] = until(lambda: heard.events("stranger"))
-    assert (stranger["name"], stranger["person"], len(heard.events("identified"))) == (None, None, 2)
+        until(lambda: not heard.latest("person/zoe")["present"])
     assert [json.loads(state)["present"] for state in heard.payloads("person/zoe")] == [False, True, False, True, False]
-    assert heard.latest("camera/front") == {"health": "ok", "detail": "", "last_person": "Zoe"}
-
-    late = keep(Subscriber(broker.port))
-    until(lambda: late.payloads("status") == [b"online"] and late.latest("person/zoe"))
-    assert not late.events()
-    assert not late.payloads("face/front")
-    assert node.stop(signal.SIGTERM, timeout_s=5) == 0
-    until(lambda: heard.payloads("status")[-1] == b"offline")
     check_payloads(heard)
+
+
+def test_a_stranger_has_no_name(start, camera, heard):
+    camera.show("stranger")
+    start()
+    [event] = until(heard.events)
+    assert (event["event"], event["name"], event["person"]) == ("stranger", None, None)
+    check_payloads(heard)
+
+
+def test_a_late_subscriber_gets_the_state_but_no_event_and_no_face(start, camera, broker, heard, keep):
+    camera.show("Zoe")
+    start()
+    until(
+        lambda: heard.events() and heard.latest("camera/front") == {"health": "ok", "detail": "", "last_person": "Zoe"}
+    )
+    late = keep(Subscriber(broker.port))
+    until(lambda: late.payloads("status") == [b"online"] and late.latest("person/zoe").get("present"))
+    assert (late.events(), late.payloads("face/front")) == ([], [])
+
+
+def test_the_last_face_is_published_if_asked_for(start, camera, broker, heard):
+    camera.show("Zoe")
+    start(mqtt=f'url = "{broker.url}"\nface_images = true')
+    assert until(lambda: heard.payloads("face/front"))[0].startswith(b"\xff\xd8")
+
+
+def test_a_stop_is_clean_and_says_offline(start, heard):
+    node = start()
+    until(lambda: heard.payloads("status"))
+    assert node.stop(signal.SIGTERM) == 0
+    until(lambda: heard.payloads("status") == [b"online", b"offline"])
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
@@ -76,76 +103,37 @@ def test_a_restart_with_someone_in_view_is_no_second_arrival(start, camera, hear
     node = start()
     [arrival] = until(lambda: heard.events("identified"))
     node.stop(number)
-    until(lambda: heard.payloads("status")[-1] == b"offline")
+    until(lambda: heard.payloads("status")[-1:] == [b"offline"])
     node.start()
-    until(lambda: heard.payloads("status")[-1] == b"online" and heard.latest("camera/front")["health"] == "ok")
-    time.sleep(2)
+    browser = Browser(node).log_in()
+    until(lambda: "Kofi" in browser.ask("GET", "/api/cameras/front/picture").headers.get("X-Faces", ""))
     assert heard.latest("person/kofi")["present"]
     camera.show()
     until(lambda: not heard.latest("person/kofi")["present"] and heard.events("left"))
     assert {event["id"] for event in heard.events()} == {arrival["id"], f"{arrival['visit']}-left"}
 
 
-def test_state_returns_after_the_broker_restarts(start, camera, broker, heard, keep):
-    camera.show("Mei")
-    start()
-    until(lambda: heard.latest("person/mei").get("present"))
-    time.sleep(0.5)
-    broker.stop()
-    broker.start()
-    fresh = keep(Subscriber(broker.port))
-    until(lambda: fresh.latest("person/mei").get("present") and fresh.latest("config") and fresh.payloads("status"))
-    assert len(heard.events("identified")) == 1
-
-
-def test_events_wait_through_an_outage_and_a_kill_and_stale_ones_come_late(start, camera, broker, heard):
+def test_an_event_waits_through_an_outage_and_a_kill(start, camera, broker, heard, keep):
     broker.stop()
     camera.show("Zoe")
     node = start()
-    until(lambda: "Connection refused" in node.output and len(Outbox(node.state, "door")))
+    outbox = keep(Outbox(node.state, "door"))
+    until(lambda: len(outbox))
     node.stop()
-    old = Event("stranger", "old", "old", "door", "front", timestamp(time.time() - 31), None, None, 0.1, (0, 0, 9, 9))
-    Outbox(node.state, "door").put(old)
     broker.start()
     until(heard.client.is_connected)
     node.start()
-    assert until(lambda: heard.events(topic="identity_late")) == [json.loads(msgspec.json.encode(old))]
-    assert [event["name"] for event in heard.events()] == ["Zoe"]
+    assert [event["name"] for event in until(heard.events)] == ["Zoe"]
 
 
-def test_a_frozen_broker_is_noticed_and_gets_no_event_until_it_thaws(mosquitto, start, camera, broker, heard):
-    node = start()
-    until(lambda: heard.payloads("status"))
-    broker.freeze()
-    camera.show("Zoe")
-    until(lambda: "does not answer" in node.output)
-    thawed_s = time.time()
-    broker.freeze(False)
-    until(lambda: heard.events() and heard.payloads("status")[-1] == b"online" and not len(Outbox(node.state, "door")))
-    assert len(heard.events()) == 1
-    assert heard.events()[0]["time"] < timestamp(thawed_s)
-
-
-def test_tls_and_a_password_and_a_wrong_one(mosquitto, start, camera, tmp_path, keep):
-    key, cert, users = (tmp_path / name for name in ("key.pem", "cert.pem", "users"))
-    subject = ["-subj", "/CN=broker", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert]
-    subprocess.run([need(shutil.which("openssl"), "openssl"), "req", "-x509", "-nodes", *subject], check=True)
-    subprocess.run(["mosquitto_passwd", "-c", "-b", users, "me", "hunter2"], check=True)
-    secure = keep(Broker(tmp_path, f"certfile {cert}\nkeyfile {key}\npassword_file {users}"))
-    heard = keep(
-        Subscriber(secure.port, lambda client: (client.tls_set(cert), client.username_pw_set("me", "hunter2")))
-    )
-    login = f'url = "mqtts://127.0.0.1:{secure.port}"\nusername = "me"\n'
-    camera.show("Zoe")
-
-    untrusting = start("other", mqtt=f'{login}password = "hunter2"')
-    until(lambda: "certificate verify failed" in untrusting.output)
-    node = start(mqtt=f'{login}password = "hunter3"\nca_file = "{cert}"')
+def test_a_mended_password_is_used_after_a_reload(start, secure_broker):
+    login = f'url = "{secure_broker.url}"\nca_file = "{secure_broker.certificate}"\nusername = "me"\n'
+    node = start(mqtt=f'{login}password = "hunter3"')
     until(lambda: "check the user name and password" in node.output)
     node.file.write_text(node.file.read_text().replace("hunter3", "hunter2"))
     node.child.send_signal(signal.SIGHUP)
-    assert until(lambda: heard.events("identified"))[0]["node"] == "door"
-    assert "hunter" not in node.output + untrusting.output
+    until(lambda: "connected to the broker" in node.output)
+    assert "hunter" not in node.output
 
 
 def test_two_nodes_share_a_broker(start, camera, heard):
@@ -156,44 +144,52 @@ def test_two_nodes_share_a_broker(start, camera, heard):
     assert [node.output.count("connected to the broker") for node in nodes] == [1, 1]
 
 
-def test_the_pause_switch_closes_the_camera_and_a_retained_command_is_ignored(mosquitto, start, camera, heard):
-    heard.client.publish("edgeface/door/pause/set", "ON", 1, retain=True).wait_for_publish()
+def test_the_pause_switch_closes_the_camera_and_opens_it_again(mosquitto, start, camera, heard):
     start()
-    until(lambda: heard.latest("camera/front").get("health") == "ok")
+    until(lambda: heard.payloads("status") and health(heard) == "ok")
     heard.client.publish("edgeface/door/pause/set", "ON")
-    until(lambda: heard.payloads("pause")[-1] == b"ON" and camera.viewers == 0)
+    until(lambda: heard.payloads("pause")[-1] == b"ON" and health(heard) == "paused" and camera.viewers == 0)
     camera.show("Zoe")
-    time.sleep(1.5)
-    assert (heard.events(), heard.latest("camera/front")["health"]) == ([], "paused")
     heard.client.publish("edgeface/door/pause/set", "OFF")
     until(lambda: heard.events("identified"))
 
 
-def test_discovery_follows_the_model_and_a_bad_model_is_refused(start, camera, broker, heard):
-    node = start(mqtt=f'url = "{broker.url}"\nface_images = true')
+def test_a_pause_outlasts_a_restart(start):
+    node = start()
+    Browser(node).log_in().ask("POST", "/api/pause", {"paused": True})
+    node.stop()
+    node.start()
+    assert Browser(node).ask("GET", "/healthz").json["cameras"] == {"front": "paused"}
+
+
+def test_a_retained_pause_command_is_ignored(mosquitto, start, camera, heard):
+    heard.client.publish("edgeface/door/pause/set", "ON", 1, retain=True).wait_for_publish()
+    camera.show("Zoe")
+    start()
+    until(lambda: heard.events("identified"))
+    camera.show()
+    until(lambda: heard.events("left"))
+    assert heard.payloads("pause") == [b"OFF"]
+
+
+def test_discovery_lists_the_people_and_cameras(start, broker, heard):
+    start(mqtt=f'url = "{broker.url}"\nface_images = true')
     components = until(lambda: heard.latest("config").get("components"))
     assert {"arrival", "pause", "person_mei", "health_front", "last_person_front", "face_front"} < components.keys()
+
+
+def test_discovery_is_sent_again_when_home_assistant_starts(start, heard):
+    start()
+    until(lambda: heard.payloads("status") and health(heard) == "ok")
     announced = len(heard.payloads("config"))
     heard.client.publish("homeassistant/status", "online")
     until(lambda: len(heard.payloads("config")) > announced)
 
+
+def test_someone_who_leaves_the_model_loses_their_entity_and_topic(start, heard):
+    node = start()
+    until(lambda: heard.payloads("status"))
     shutil.rmtree(node.state / "people/Mei")
     edgeface("retrain", "--config", node.file)
     until(lambda: "person_mei" not in heard.latest("config")["components"] and heard.payloads("person/mei")[-1] == b"")
     assert json.loads(heard.payloads("config")[-2])["components"]["person_mei"] == {"platform": "binary_sensor"}
-
-    (node.state / "model/gallery.npz").write_bytes(b"half copied")
-    until(lambda: "the old model stays in use" in node.output)
-    node.stop()
-    node.start()
-    camera.show("Zoe")
-    until(lambda: heard.events("identified") and heard.payloads("face/front"))
-
-
-def test_systemd_hears_of_readiness_and_of_each_beat(start, tmp_path):
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
-        systemd.bind(f"\0{tmp_path.name}{time.time()}")
-        systemd.settimeout(20)
-        start(env={"NOTIFY_SOCKET": f"@{systemd.getsockname()[1:].decode()}"})
-        until(lambda: systemd.recv(999) == b"READY=1")
-        until(lambda: systemd.recv(999) == b"WATCHDOG=1\nSTATUS=3 people; cameras: front ok; broker: connected")

@@ -1,73 +1,111 @@
 import sqlite3
-import time
 
-import numpy as np
 import pytest
+from conftest import left_notice, likeness
 
 from edgeface.errors import UserError
-from edgeface.recognition.features import unit
 from edgeface.store.database import Database
+from edgeface.store.files import write_whole
 from edgeface.store.history import History
 from edgeface.store.outbox import Outbox
-from edgeface.vision.align import TEMPLATE
-from edgeface.visits.events import Event, Notice, Portrait, timestamp
 
-PORTRAIT = Portrait(np.random.default_rng(0).integers(0, 256, (48, 48, 3), np.uint8), TEMPLATE, 0.9)
+STEPS = ["CREATE TABLE t (a); INSERT INTO t VALUES (1)", "ALTER TABLE t ADD b DEFAULT 2"]
 
 
-def visit(number, person=None, age_s=0):
-    when = timestamp(time.time() - age_s)
-    event = Event("left", f"e{number}", f"v{number}", "door", "front", when, person, person, 0.5, (0, 0, 9, 9), 2.0)
-    return Notice(event, "identified" if person else "stranger", PORTRAIT)
+@pytest.fixture
+def history(tmp_path, keep):
+    return keep(History(tmp_path, days=1, megabytes=5))
 
 
-def face(seed):
-    return unit(np.random.default_rng(seed).normal(size=128))
+def ids(history):
+    return [visit["id"] for visit in history.visits()]
 
 
-def test_five_thousand_visits_stay_under_the_cap_and_private(tmp_path):
-    history = History(tmp_path, days=30, megabytes=5)
-    for number in range(5000):
-        history.add(visit(number, "zoe"), face(0))
+def test_the_oldest_visits_go_to_keep_the_history_under_its_size(history, tmp_path):
+    for number in range(2000):
+        history.add(left_notice(number, "zoe"), likeness(0))
     assert 4e6 < sum(path.stat().st_size for path in tmp_path.iterdir()) <= 5e6
-    assert history.visits(1)[0]["id"] == "v4999"
+    assert history.visits(id="v1999")
+    assert not history.visits(id="v0")
+
+
+def test_the_history_and_its_journal_are_private(history, tmp_path):
+    history.add(left_notice(0), likeness(0))
     assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}
 
 
-def test_old_visits_expire_with_their_pictures(tmp_path):
-    history = History(tmp_path, days=1, megabytes=5)
-    history.add(visit(0, age_s=90_000), face(0))
-    history.add(visit(1), face(1))
-    assert [row["id"] for row in history.visits()] == ["v1"]
+def test_old_visits_expire_with_their_pictures(history):
+    history.add(left_notice(0, age_s=90_000), likeness(0))
+    history.add(left_notice(1), likeness(1))
+    assert ids(history) == ["v1"]
     assert len(history.database.query("SELECT * FROM portraits")) == 1
 
 
-def test_repeat_visits_of_a_stranger_are_grouped(tmp_path):
-    history = History(tmp_path, 30, 5)
+def test_a_visit_that_comes_twice_has_one_row(history):
+    for _ in range(2):
+        history.add(left_notice(0, "zoe"), likeness(0))
+    assert ids(history) == ["v0"]
+
+
+def test_repeat_visits_of_a_stranger_are_grouped(history):
     for number, seed in enumerate([1, 2, 1]):
-        history.add(visit(number, age_s=10 - number), face(seed))
-    assert [row["repeats"] for row in history.visits()] == [2, 1, 2]
+        history.add(left_notice(number, age_s=10 - number), likeness(seed))
+    assert [visit["repeats"] for visit in history.visits()] == [2, 1, 2]
 
 
-def test_forgetting_takes_the_visits_in_which_they_had_no_name_yet(tmp_path):
-    history = History(tmp_path, 30, 5)
+def test_forgetting_takes_the_visits_in_which_they_had_no_name_yet(history):
     for number, (person, seed) in enumerate([(None, 1), ("zoe", 1), (None, 2)]):
-        history.add(visit(number, person), face(seed))
+        history.add(left_notice(number, person), likeness(seed))
     assert history.forget("zoe", None) == 2
-    assert not any(b"zoe" in path.read_bytes() for path in tmp_path.iterdir())
+    assert ids(history) == ["v2"]
 
 
-def test_migrations_keep_rows_and_a_newer_file_is_left_alone(tmp_path):
-    steps = ["CREATE TABLE t (a); INSERT INTO t VALUES (1)", "ALTER TABLE t ADD b DEFAULT 2"]
-    Database(tmp_path / "a.db", steps[:1]).close()
-    assert tuple(Database(tmp_path / "a.db", steps).query("SELECT * FROM t")[0]) == (1, 2)
+def test_forgetting_finds_someone_never_named_by_their_likeness(history):
+    for number in range(2):
+        history.add(left_notice(number), likeness(number))
+    history.forget("zoe", likeness(0))
+    assert ids(history) == ["v1"]
+
+
+def test_forgetting_leaves_no_name_in_the_files(history, tmp_path):
+    def is_on_disk():
+        return any(b"zoe-o-neil" in path.read_bytes() for path in tmp_path.iterdir())
+
+    history.add(left_notice(0, "zoe-o-neil"), likeness(0))
+    assert is_on_disk()
+    history.forget("zoe-o-neil", None)
+    assert not is_on_disk()
+
+
+def test_a_migration_keeps_the_rows(tmp_path):
+    Database(tmp_path / "a.db", STEPS[:1]).close()
+    [row] = Database(tmp_path / "a.db", STEPS).query("SELECT * FROM t")
+    assert tuple(row) == (1, 2)
+
+
+def test_a_newer_file_is_refused_and_left_alone(tmp_path):
+    Database(tmp_path / "a.db", STEPS).close()
     with pytest.raises(UserError, match="newer edgeface"):
-        Database(tmp_path / "a.db", steps[:1])
+        Database(tmp_path / "a.db", STEPS[:1])
     assert sqlite3.connect(tmp_path / "a.db").execute("SELECT * FROM t").fetchall() == [(1, 2)]
 
 
-def test_the_outbox_is_bounded_ordered_and_on_disk(tmp_path):
+def test_a_full_outbox_drops_its_oldest(tmp_path):
     outbox = Outbox(tmp_path, "door", most=3)
     for number in range(5):
-        outbox.put(visit(number).event)
-    assert [event.id for _, event in Outbox(tmp_path, "door").oldest(10)] == ["e2", "e3", "e4"]
+        outbox.put(left_notice(number).event)
+    assert [event.id for _, event in outbox.oldest(10)] == ["e2", "e3", "e4"]
+
+
+def test_events_outlast_their_outbox(tmp_path):
+    event = left_notice(0).event
+    with Outbox(tmp_path, "door") as outbox:
+        outbox.put(event)
+    assert [kept for _, kept in Outbox(tmp_path, "door").oldest(10)] == [event]
+
+
+def test_a_write_that_fails_leaves_nothing_behind(tmp_path):
+    (tmp_path / "taken").mkdir()
+    with pytest.raises(IsADirectoryError):
+        write_whole(tmp_path / "taken", b"new")
+    assert [path.name for path in tmp_path.iterdir()] == ["taken"]

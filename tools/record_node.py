@@ -13,7 +13,9 @@ from tools.rig import Broker, Node, Puppet, Subscriber, until
 
 
 def record(folder: Path) -> list[tuple[str, str]]:
-    people, model = Path(shutil.copytree(SAMPLE / "people", folder / "door/people")), folder / "door/model"
+    people = folder / "door/people"
+    model = folder / "door/model"
+    shutil.copytree(SAMPLE / "people", people)
     retrain(people, model, None, allow_empty=False)
     with Broker(folder) as broker, Subscriber(broker.port) as heard, Puppet() as camera:
         settings = f'[[camera]]\nname = "front"\nsource = "{camera.url}/stream"\n[mqtt]\nface_images = true'
@@ -33,12 +35,8 @@ def record(folder: Path) -> list[tuple[str, str]]:
             until(lambda: heard.payloads("person/mei")[-1] == b"")
             node.stop(signal.SIGTERM)
             node.start()
-            until(
-                lambda: (
-                    heard.payloads("status").count(b"online") == 2
-                    and heard.latest("camera/front").get("health") == "ok"
-                )
-            )
+            until(lambda: heard.payloads("status").count(b"online") == 2)
+            until(lambda: heard.latest("camera/front").get("health") == "ok")
             return [(message.topic, message.payload.decode("latin-1")) for message in heard.messages]
 
 

@@ -34,11 +34,13 @@ MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
 
 def until(condition: Callable[[], Result | None], timeout_s: float = 30) -> Result:
     end_s = time.monotonic() + timeout_s
-    while not (result := condition()):
+    while True:
+        result = condition()
+        if result:
+            return result
         if time.monotonic() > end_s:
             raise TimeoutError(f"still not so after {timeout_s} s")
         time.sleep(0.05)
-    return result
 
 
 def listening(port: int) -> bool:
@@ -55,14 +57,19 @@ def encode(images: Iterable[Array], path: Path) -> None:
 
 
 def memory_mb(pid: int, kind: str = "VmRSS") -> float:
-    return int(Path(f"/proc/{pid}/status").read_text().split(f"{kind}:")[1].split()[0]) * 1024 / 1e6
+    _, _, rest = Path(f"/proc/{pid}/status").read_text().partition(f"{kind}:")
+    kibibytes = int(rest.split()[0])
+    return kibibytes * 1024 / 1e6
 
 
 class Process:
     """A program that can be started, frozen, killed and started again. Its output is added to one log."""
 
     def __init__(self, command: Sequence[object], log: Path, port: int = 0, env: dict[str, str] | None = None) -> None:
-        self.command, self.log, self.port, self._env = [str(part) for part in command], log, port, env or {}
+        self.command = [str(part) for part in command]
+        self.log = log
+        self.port = port  # if there is one, a start waits until it listens
+        self._env = env or {}
         self.start()
 
     def start(self) -> None:
@@ -127,7 +134,8 @@ class Subscriber:
 
     def __init__(self, port: int, prepare: Callable[[Client], object] = id, session: str = "") -> None:
         self.messages: list[Message] = []
-        self.client, subscribed = Client(CallbackAPIVersion.VERSION2, session, not session), threading.Event()
+        self.client = Client(CallbackAPIVersion.VERSION2, client_id=session, clean_session=not session)
+        subscribed = threading.Event()
         self.client.on_connect = lambda client, *_: client.subscribe("#", 1)
         self.client.on_subscribe = lambda *_: subscribed.set()
         self.client.on_message = self._hear
@@ -144,7 +152,11 @@ class Subscriber:
         return [message.payload for message in self.messages if message.topic.endswith(f"/{ending}")]
 
     def latest(self, ending: str) -> dict[str, Any]:
-        return json.loads([b"", *self.payloads(ending)][-1] or b"{}")
+        """Empty for a topic that was never heard, or was cleared."""
+        payloads = self.payloads(ending)
+        if not payloads or not payloads[-1]:
+            return {}
+        return json.loads(payloads[-1])
 
     def delays_s(self) -> list[float]:
         """How old each event on an identity topic was when it came."""
@@ -167,8 +179,10 @@ class Rtsp(contextlib.ExitStack):
 
     def __init__(self, folder: Path, clip: Path) -> None:
         super().__init__()
-        port, others = free_port(), "".join(f"{name}: false\n" for name in ("rtmp", "hls", "webrtc", "srt"))
-        file, self.url = folder / f"rtsp-{port}.yml", f"rtsp://127.0.0.1:{port}/cam"
+        port = free_port()
+        self.url = f"rtsp://127.0.0.1:{port}/cam"
+        file = folder / f"rtsp-{port}.yml"
+        others = "".join(f"{name}: false\n" for name in ("rtmp", "hls", "webrtc", "srt"))
         file.write_text(f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n{others}paths:\n  cam:\n")
         self.server = self.enter_context(Process(["mediamtx", file], file.with_suffix(".log"), port))
         play = ["ffmpeg", "-re", "-stream_loop", -1, "-i", clip, "-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp"]
@@ -193,10 +207,12 @@ class Puppet(ThreadingHTTPServer):
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Shutter)
-        self.url, self._numbers = f"http://127.0.0.1:{self.server_port}", itertools.count()
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self._numbers = itertools.count()
         self.poses: tuple[stage.Pose, ...] = ()
         self.fixed: bytes | None = None
-        self.viewers, self.calls = 0, 0  # a stream ends when `calls` changes
+        self.viewers = 0
+        self.calls = 0  # a stream ends when `calls` changes
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def show(self, *names: str) -> None:
@@ -214,7 +230,8 @@ class _Shutter(BaseHTTPRequestHandler):
     server: Puppet
 
     def do_GET(self) -> None:
-        streaming, call = self.path == "/stream", self.server.calls
+        streaming = self.path == "/stream"
+        call = self.server.calls
         self.send_response(200)
         self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=frame" if streaming else "image/jpeg")
         self.end_headers()
@@ -225,7 +242,8 @@ class _Shutter(BaseHTTPRequestHandler):
                 head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(picture)
                 self.wfile.write(head + picture + b"\r\n")
                 time.sleep(0.1)
-            self.wfile.write(b"" if streaming else self.server.picture())
+            if not streaming:
+                self.wfile.write(self.server.picture())
         self.server.viewers -= 1
 
     def log_message(self, *_: Any) -> None:
@@ -235,9 +253,18 @@ class _Shutter(BaseHTTPRequestHandler):
 class Node(Process):
     """`edgeface run`, with `settings` as its file and `folder` as its state."""
 
-    def __init__(self, folder: Path, settings: str, *flags: object, env: dict[str, str] | None = None) -> None:
+    def __init__(
+        self, folder: Path, settings: str, *flags: object, env: dict[str, str] | None = None, page: bool = True
+    ) -> None:
         folder.mkdir(exist_ok=True)
-        self.state, self.file, port = folder, folder / "edgeface.toml", free_port()
-        self.url = f"http://127.0.0.1:{port}"
-        self.file.write_text(f'node = "{folder.name}"\nstate = "."\nweb.listen = "127.0.0.1:{port}"\n{settings}\n')
+        port = free_port() if page else 0
+        listen = f"127.0.0.1:{port}" if page else "off"
+        self.url = f"http://{listen}"
+        self.state = folder
+        self.file = folder / "edgeface.toml"
+        self.file.write_text(f'node = "{folder.name}"\nstate = "."\nweb.listen = "{listen}"\n{settings}\n')
         super().__init__([EDGEFACE, "run", "--config", self.file, *flags], folder.with_suffix(".log"), port, env)
+
+    @property
+    def password(self) -> str:
+        return (self.state / "first-password").read_text().strip()

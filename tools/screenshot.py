@@ -11,18 +11,22 @@ from playwright.sync_api import Page, sync_playwright
 
 from tools.rig import EDGEFACE, Process, until
 
+SETTLE_S = 1.5  # for the pictures to load
+
 
 def shoot(page: Page, folder: Path, prefix: str) -> None:
     page.get_by_role("link", name="Live").click()
     page.wait_for_function("() => document.querySelectorAll('.face.identified').length == 2")
     time.sleep(0.9)
     page.screenshot(path=folder / f"{prefix}-live.png")
-    for view, card in (("Visits", ".visit"), ("People", ".person")):
+    for view, card in (("Visits", "visit"), ("People", "person")):
         page.get_by_role("link", name=view).click()
-        for name in (view.lower(), card[1:]):
-            time.sleep(1.5)
-            page.screenshot(path=folder / f"{prefix}-{name}.png")
-            page.locator(card).first.click() if name == view.lower() else page.keyboard.press("Escape")
+        time.sleep(SETTLE_S)
+        page.screenshot(path=folder / f"{prefix}-{view.lower()}.png")
+        page.locator(f".{card}").first.click()
+        time.sleep(SETTLE_S)
+        page.screenshot(path=folder / f"{prefix}-{card}.png")
+        page.keyboard.press("Escape")
 
 
 def main(folder: Path) -> None:

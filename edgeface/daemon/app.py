@@ -37,6 +37,7 @@ LAST_DELIVERY_S = 10  # once a video file has ended, no next run is expected to 
 
 @dataclass(frozen=True)
 class Daemon:
+    control: Control
     loop: VisionLoop
     workers: list[Worker]
     publisher: Publisher | None
@@ -114,7 +115,7 @@ def open_daemon(config: Config) -> Iterator[Daemon]:
             retrainer=retrainer,
             workers=workers,
         )
-        yield Daemon(loop, workers, publisher)
+        yield Daemon(control, loop, workers, publisher)
 
 
 def _finish_earlier_forgetting(config: Config, history: History, outbox: Outbox) -> None:

@@ -16,7 +16,8 @@ PARTS = ("replay", "live", "cameras", "latency", "stages", "commands", "page")
 @click.argument("work", type=Path)
 def main(shared: Path, only: tuple[str, ...], work: Path) -> None:
     """Needs ffmpeg, mediamtx, mosquitto and GNU time. Clips and photos are made in WORK."""
-    work, steps = work.absolute(), baseline.steps(shared / "models")
+    work = work.absolute()
+    steps = baseline.steps(shared / "models")
     scenes = clips.prepare(shared / "data", work)
     parts = [
         video.replay(scenes, Model.load(work / "model"), steps),
@@ -28,7 +29,9 @@ def main(shared: Path, only: tuple[str, ...], work: Path) -> None:
         page.page(work),
     ]
     for name, tables in zip(PARTS, parts, strict=True):
-        for table in tables if name in (only or PARTS) else ():
+        if only and name not in only:
+            continue
+        for table in tables:
             show(table)
 
 

@@ -83,7 +83,8 @@ def prepare(data: Path, work: Path) -> dict[str, Path]:
         "restless": restless(data),
     }
     for signer in MEMBERS:
-        (folder := work / "people" / signer).mkdir(parents=True, exist_ok=True)
+        folder = work / "people" / signer
+        folder.mkdir(parents=True, exist_ok=True)
         for frame in list(video_frames(data / f"videos/signers/{SIGNERS[signer][0]}.mkv"))[::3]:
             cv2.imwrite(str(folder / f"{frame.time_s:.1f}.jpg"), frame.image)
     train(work / "people", work / "model", Recipe(), {})

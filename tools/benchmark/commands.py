@@ -24,8 +24,10 @@ def _timed(title: str, *arguments: object) -> list[Cell]:
 
 def _album(folder: Path, people: list[list[Path]], size: tuple[int, int]) -> Path:
     """Each photo is enlarged, shifted by its number and given a sensor's noise, so that no two files are equal."""
+    if folder.exists():
+        return folder
     grain = np.random.default_rng(0).integers(0, 12, (size[1], size[0], 3), np.uint8)
-    for person, files in enumerate([] if folder.exists() else people):
+    for person, files in enumerate(people):
         (folder / f"p{person}").mkdir(parents=True)
         for number, file in enumerate(files):
             matrix = np.array([[1, 0, 42 + number / 2], [0, 1, 0]]) * size[1] / 250
@@ -39,8 +41,10 @@ def commands(data: Path, work: Path) -> Iterator[Table]:
     phone = _album(work / "phone", [files[:10] for files in members[:5]], (4000, 3000))
     many = _album(work / "many", [[file] * 10 for file in sorted((data / "lfw-test/strangers").iterdir())], (640, 480))
     family = _album(work / "family", [files * 2 for files in members[:10]], (640, 480))
-    shutil.rmtree(out := work / "timed", ignore_errors=True)
-    (extra := phone / "p0/extra.jpg").unlink(missing_ok=True)
+    out = work / "timed"
+    shutil.rmtree(out, ignore_errors=True)
+    extra = phone / "p0/extra.jpg"
+    extra.unlink(missing_ok=True)
     rows = [_timed("--help", "--help"), _timed("train: 5 people x 10 photos of 12 MP", "train", phone, "-o", out / "a")]
     extra.write_bytes(photos.jpeg(cv2.resize(photos.read(members[0][-1])[0], (3500, 3500))))
     rows += [

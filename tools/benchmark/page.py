@@ -20,7 +20,7 @@ def _fill(state: Path, visits: int) -> None:
     columns = "number, id, started, duration, camera, outcome, person, name, lookalikes"
     kinds = [("stranger", None, None, "v0"), *(("identified", name, name, None) for name in "ace")]
     rows = [(n, f"v{n}", time.time() - 20 * n, 2, "c0", *kinds[n % 4]) for n in range(visits)]
-    with History(state, 30, 1e4).database.transaction() as connection:
+    with History(state, 30, 1e4) as history, history.database.transaction() as connection:
         connection.executemany(f"INSERT INTO visits ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         connection.executemany(
             "INSERT INTO portraits VALUES (?, ?, zeroblob(40), zeroblob(8000))", [(n, likeness) for n in range(visits)]
@@ -28,17 +28,17 @@ def _fill(state: Path, visits: int) -> None:
 
 
 def page(work: Path) -> Iterator[Table]:
-    shutil.rmtree(state := work / "page", ignore_errors=True)
+    state = work / "page"
+    shutil.rmtree(state, ignore_errors=True)
     _fill(state, 100_000)
-    settings, rows = "history.megabytes = 10000", []
+    settings = "history.megabytes = 10000"
+    rows = []
     with (
         rig.Puppet() as camera,
         rig.Node(state, settings, "--source", f"{camera.url}/stream", "--model", work / "model") as node,
     ):
         browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor())
-        browser.open(
-            f"{node.url}/api/login", json.dumps({"password": (state / "first-password").read_text().strip()}).encode()
-        )
+        browser.open(f"{node.url}/api/login", json.dumps({"password": node.password}).encode())
         queries = [
             "",
             "?outcome=stranger",

@@ -81,7 +81,8 @@ def _node(work: Path, broker: rig.Broker, sources: list[str]) -> rig.Node:
 
 def live(clips: dict[str, Path], work: Path, steps: dict[str, Step]) -> Iterator[Table]:
     def theirs(url: str, step: Step) -> float:
-        _loop(capture := open_stream(url), id, 30)
+        capture = open_stream(url)
+        _loop(capture, id, 30)  # what was buffered while it opened
         return cpu_ms(lambda: _loop(capture, step, 10 * LIVE_S)) / (10 * LIVE_S)
 
     rows = []
@@ -100,17 +101,18 @@ def live(clips: dict[str, Path], work: Path, steps: dict[str, Step]) -> Iterator
 
 def eight_cameras(clip: Path, work: Path) -> Iterator[Table]:
     with contextlib.ExitStack() as stack:
-        broker, rtsp = stack.enter_context(rig.Broker(work)), stack.enter_context(rig.Rtsp(work, clip))
-        heard, node = (
-            stack.enter_context(rig.Subscriber(broker.port)),
-            stack.enter_context(_node(work, broker, [rtsp.url] * 8)),
-        )
+        broker = stack.enter_context(rig.Broker(work))
+        rtsp = stack.enter_context(rig.Rtsp(work, clip))
+        heard = stack.enter_context(rig.Subscriber(broker.port))
+        node = stack.enter_context(_node(work, broker, [rtsp.url] * 8))
         time.sleep(5)
         node.pin()
         before_s = node.cpu_s()
         time.sleep(60)
-        share, metrics = (node.cpu_s() - before_s) / 60, urllib.request.urlopen(f"{node.url}/metrics").read().decode()
-        fresh, frames = (sum(map(float, re.findall(rf'le="{le}"}} (\S+)', metrics))) for le in ("0.2", r"\+Inf"))
+        share = (node.cpu_s() - before_s) / 60
+        metrics = urllib.request.urlopen(f"{node.url}/metrics").read().decode()
+        fresh = _frames_younger_than("0.2", metrics)
+        frames = _frames_younger_than("+Inf", metrics)
         row: list[Cell] = [
             f"{share:.0%}",
             int(frames),
@@ -120,6 +122,12 @@ def eight_cameras(clip: Path, work: Path) -> Iterator[Table]:
         ]
     columns = ["Of one core", "Frames", "Under 200 ms old", "Peak MB", "Events", "Median ms", "99th percentile"]
     yield Table("Eight cameras", "The busy clip over RTSP, in step, with the daemon held to one core.", columns, [row])
+
+
+def _frames_younger_than(bound_s: str, metrics: str) -> float:
+    """Of all cameras, by one of the histogram's bounds."""
+    counts = re.findall(rf'le="{re.escape(bound_s)}"}} (\S+)', metrics)
+    return sum(map(float, counts))
 
 
 def _delays(heard: rig.Subscriber) -> list[Cell]:

@@ -18,7 +18,8 @@ MAKERS = {
 def errors(make: Any, crops: Any, labels: Any, folds: Any) -> float:
     wrong = 0
     for held in folds:
-        (recogniser := make()).train(list(crops[~held]), labels[~held].astype(np.int32))
+        recogniser = make()
+        recogniser.train(list(crops[~held]), labels[~held].astype(np.int32))
         wrong += sum(
             recogniser.predict(crop)[0] != label for crop, label in zip(crops[held], labels[held], strict=True)
         )
