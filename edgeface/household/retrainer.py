@@ -19,6 +19,7 @@ from edgeface.store.models import Signature, signature_of
 from edgeface.workers import Worker
 
 log = logging.getLogger(__name__)
+FIRST_LOOK_S = 1.0  # the cameras and the broker come first
 POLL_S = 3.0  # photos that are copied in by hand are noticed after two looks
 MOST_POLLING_SHARE = 0.001  # of a core: a large people folder is looked at less often
 RETRY_S = 300.0  # after a failure whose cause may pass, such as a full disk
@@ -69,6 +70,7 @@ class Retrainer(Worker):
         self._kill_child()
 
     def work(self) -> None:
+        self.woken.wait(FIRST_LOOK_S)
         while not self.stopping.is_set():
             self.woken.clear()
             with self._turn:

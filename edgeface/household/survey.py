@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 from edgeface import people
 from edgeface.config import Config
-from edgeface.errors import UserError
 from edgeface.household.lock import can_create
 from edgeface.household.request import RetrainingRequest, read_request
 from edgeface.people import Report
 from edgeface.recognition import manifest
 from edgeface.recognition.gallery import Person
 from edgeface.recognition.manifest import Manifest
-from edgeface.store.models import spare_folder
+from edgeface.store.models import sound_manifest, spare_folder
 from edgeface.vision.photos import SUFFIXES
 
 
@@ -72,7 +71,7 @@ def _within_person(file: str) -> str:
 def take_survey(config: Config) -> Survey:
     model = manifest.locate(config.model_folder)
     spare = spare_folder(config.model_folder, config.state)
-    current = _manifest_at(model)
+    current = sound_manifest(model)
     is_damaged = current is None and (_has_files(model) or spare.exists())
     report = people.read_report(model)
     reported = {outcome.file for outcome in report.outcomes}
@@ -80,7 +79,7 @@ def take_survey(config: Config) -> Survey:
     return Survey(
         config=config,
         photos=[entry for entry in files if entry.file in reported or Path(entry.file).suffix.lower() in SUFFIXES],
-        manifest=current or _manifest_at(spare),
+        manifest=current or sound_manifest(spare),
         model_is_damaged=is_damaged,
         model_is_writable=_is_writable(model),
         report=report,
@@ -104,13 +103,6 @@ def _modified_s(path: Path) -> float | None:
     try:
         return path.stat().st_mtime
     except OSError:
-        return None
-
-
-def _manifest_at(model: Path) -> Manifest | None:
-    try:
-        return manifest.read(model)[0]
-    except UserError:
         return None
 
 

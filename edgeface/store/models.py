@@ -1,10 +1,14 @@
 """The model in use: noticing a new one, and keeping the last good one."""
 
+import hashlib
 import logging
 from pathlib import Path
 
+import msgspec
+
 from edgeface.errors import UserError
 from edgeface.recognition import manifest
+from edgeface.recognition.manifest import Manifest
 from edgeface.recognition.model import Model
 
 log = logging.getLogger(__name__)
@@ -24,6 +28,19 @@ def signature_of(model: Path) -> Signature:
     except OSError:
         return ()
     return tuple((name, stat.st_ino, stat.st_ctime_ns, stat.st_size) for name, stat in stats.items())
+
+
+def sound_manifest(model: Path) -> Manifest | None:
+    """None unless the model is whole and of a known format. It streams the files, which would take megabytes."""
+    try:
+        contents = msgspec.json.decode((model / manifest.MANIFEST).read_bytes(), type=Manifest)
+        for name, expected in contents.checksums.items():
+            with (model / name).open("rb") as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() != expected:
+                    return None
+    except (OSError, ValueError, msgspec.DecodeError):
+        return None
+    return contents if contents.format <= manifest.FORMAT else None
 
 
 class ModelKeeper:
