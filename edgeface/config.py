@@ -53,7 +53,7 @@ def _host_and_port(parts: SplitResult) -> str:
     return parts.netloc.rpartition("@")[2]
 
 
-class Camera(Credentials, kw_only=True):
+class CameraSettings(Credentials, kw_only=True):
     name: str = "camera"
     source: str | int | None = None
     command: Annotated[list[str], Meta(min_length=1)] | None = None
@@ -180,7 +180,7 @@ class Config(Section, kw_only=True):
     model: Path | None = None
     people: Path | None = None
     false_naming_rate: Rate | None = None
-    camera: Annotated[list[Camera], Meta(max_length=64)] = []
+    camera: Annotated[list[CameraSettings], Meta(max_length=64)] = []
     mqtt: Mqtt = msgspec.field(default_factory=Mqtt)
     web: Web = msgspec.field(default_factory=Web)
     history: Retention = msgspec.field(default_factory=Retention)

@@ -50,7 +50,7 @@ def test_a_frozen_rtsp_server_shows_recovers_and_holds_nothing_up(rtsp, start, c
 
 def test_a_slow_consumer_still_gets_the_newest_frame(rtsp, model):
     """Kofi moves 40 px a second, so his place says how far the stream has really come."""
-    camera = Camera(config.Camera(source=rtsp.url), threading.Event())
+    camera = Camera(config.CameraSettings(source=rtsp.url), threading.Event())
     camera.start()
     until(camera.take)
     lags_s = []

@@ -82,6 +82,6 @@ def test_the_examples_suggestions_load(tmp_path):
 
 def test_every_key_is_documented():
     manual = (ROOT / "docs/configuration.md").read_text()
-    for section in (config.Config, config.Camera, config.Mqtt, config.Web, config.Retention):
+    for section in (config.Config, config.CameraSettings, config.Mqtt, config.Web, config.Retention):
         for field in msgspec.structs.fields(section):
             assert re.search(rf"`\[*{field.name}\]*`", manual), field.name

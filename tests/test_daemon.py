@@ -12,8 +12,7 @@ import numpy as np
 import pytest
 from conftest import Browser, left_notice
 
-from edgeface.config import Camera as CameraSettings
-from edgeface.config import Config, Mqtt, Web
+from edgeface.config import CameraSettings, Config, Mqtt, Web
 from edgeface.control import CameraState, Status
 from edgeface.daemon.app import open_daemon
 from edgeface.daemon.recorder import Recorder

@@ -18,12 +18,12 @@ SILENT_S, FROZEN_S, DARK_S, RESIZED_S, RETRY_S = 8, 12, 3, 5, 2
 _ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
-def upright(frame: Frame, settings: config.Camera) -> Frame:
+def upright(frame: Frame, settings: config.CameraSettings) -> Frame:
     return frame._replace(image=cv2.rotate(frame.image, _ROTATIONS[settings.rotate])) if settings.rotate else frame
 
 
 class Camera:
-    def __init__(self, settings: config.Camera, arrived: threading.Event, wanted: Wanted = always) -> None:
+    def __init__(self, settings: config.CameraSettings, arrived: threading.Event, wanted: Wanted = always) -> None:
         self.settings, self.source = settings, Source(settings, wanted)
         self.latest: Frame | None = None  # for the live view
         self.finished = False  # a file has played to its end

@@ -19,7 +19,7 @@ from urllib.parse import unquote, urlsplit
 import cv2
 
 from edgeface.cameras.decoder import TIMEOUT_S, frames_of, open_stream, video_frames
-from edgeface.config import Camera
+from edgeface.config import CameraSettings
 from edgeface.errors import UserError
 from edgeface.vision import photos
 from edgeface.vision.frames import Frame, Wanted, always, is_black
@@ -30,7 +30,7 @@ STILL_PX = 1280
 
 
 class Source:
-    def __init__(self, settings: Camera, wanted: Wanted = always) -> None:
+    def __init__(self, settings: CameraSettings, wanted: Wanted = always) -> None:
         self._settings, self._wanted = settings, wanted
         self._child: subprocess.Popen[bytes] | None = None
         self._images: queue.Queue[bytes] = queue.Queue(4)

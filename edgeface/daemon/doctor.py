@@ -12,8 +12,7 @@ import numpy as np
 
 from edgeface import people
 from edgeface.cameras.camera import SILENT_S, Camera
-from edgeface.config import Camera as CameraSettings
-from edgeface.config import Config, Mqtt
+from edgeface.config import CameraSettings, Config, Mqtt
 from edgeface.daemon.app import check
 from edgeface.errors import UserError
 from edgeface.mqtt.connection import Connection
