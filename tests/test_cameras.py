@@ -16,7 +16,7 @@ from edgeface.cameras.camera import Camera
 from edgeface.cameras.decoder import video_frames
 from edgeface.cameras.health import FROZEN_S, RECONNECT_FROZEN_S, SILENT_S
 from edgeface.cameras.sources import Source
-from edgeface.config import Camera as CameraSettings
+from edgeface.config import CameraSettings
 from edgeface.demo.stage import Pose, draw, record
 from edgeface.errors import UserError
 from edgeface.vision.frames import Frame

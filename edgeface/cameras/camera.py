@@ -10,7 +10,7 @@ import cv2
 
 from edgeface.cameras import sources
 from edgeface.cameras.health import SILENT_S, Health, Vitals
-from edgeface.config import Camera as CameraSettings
+from edgeface.config import CameraSettings
 from edgeface.errors import UserError
 from edgeface.vision.frames import Frame, Wanted, always
 
