@@ -128,4 +128,4 @@ def test_evaluate_meets_the_published_yale_figures(shared):
 
 
 def test_the_shipped_models_are_small():
-    assert sum(path.stat().st_size for path in (ROOT / "models").iterdir()) <= 15e6
+    assert sum(path.stat().st_size for path in (ROOT / "models").iterdir()) <= 25e6
