@@ -1,18 +1,46 @@
-"""Face recognition for a camera device: photos in, names out over MQTT."""
+"""Face recognition for a camera device: photos in, names out over MQTT. docs/library.md describes these names."""
 
-import os
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+from edgeface.errors import ImageError, ModelError, OptionError, UserError
 
-# Each library reads these once, as it loads, so they are set before any other module can import it.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # otherwise importing onnxruntime contacts Microsoft
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # an idle pool spins
-os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
-os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # its warnings hold camera URLs, with passwords
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-os.environ.setdefault("OPENCV_FFMPEG_IS_THREAD_SAFE", "1")  # one slow camera must not block the others
-# By default FFmpeg studies a megabyte and 50 frames of a bare stream, which at a camera's pace outlasts the timeout.
-# A few frames must stay, or a file with B-frames gets wrong timestamps.
-os.environ.setdefault(
-    "OPENCV_FFMPEG_CAPTURE_OPTIONS", "rtsp_transport;tcp|formatprobesize;32768|max_ts_probe;10|fpsprobesize;3"
-)
+if TYPE_CHECKING:
+    from edgeface.library.feed import Feed
+    from edgeface.library.recogniser import Identification, Recogniser, Subspace, load
+    from edgeface.library.trainer import LeftOut, Member, Training, train
+    from edgeface.visits.events import Event, FaceInView
+
+__version__ = "0.2.0"
+__all__ = [
+    "Event",
+    "FaceInView",
+    "Feed",
+    "Identification",
+    "ImageError",
+    "LeftOut",
+    "Member",
+    "ModelError",
+    "OptionError",
+    "Recogniser",
+    "Subspace",
+    "Training",
+    "UserError",
+    "load",
+    "train",
+]
+
+# Loaded at first use: the command line sets its threads before numpy loads, and only training needs scipy.
+_HOMES = {
+    **dict.fromkeys(("Event", "FaceInView"), "visits.events"),
+    "Feed": "library.feed",
+    **dict.fromkeys(("Identification", "Recogniser", "Subspace", "load"), "library.recogniser"),
+    **dict.fromkeys(("LeftOut", "Member", "Training", "train"), "library.trainer"),
+}
+
+if not TYPE_CHECKING:  # a type checker would take every misspelt name for one of these
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'edgeface' has no attribute {name!r}")
+        return getattr(import_module(f"edgeface.{_HOMES[name]}"), name)

@@ -40,6 +40,7 @@ class Report(msgspec.Struct):
     outcomes: list[Outcome] = []
     warnings: list[str] = []
     told_apart: dict[str, tuple[int, int]] = {}  # by person: held-out photos ranked first, and tried
+    embedder: str = ""  # the id of the one that made `likeness`
     likeness: dict[str, list[float]] = {}  # by person: mean learned features, to find their nameless visits
 
 
@@ -144,12 +145,6 @@ def folder_for(people: Path, name: str) -> tuple[Person, Path]:
     if any(person.id == id_of(name) for person in known):  # someone who had this name was renamed, and kept the id
         (folder / ID_FILE).write_text(f"{id_of(name)}-{os.urandom(4).hex()}\n")
     return person_at(folder), folder
-
-
-def without_photos(people: Path, enrolled: list[Person]) -> list[Person]:
-    """Those of a model's people who have no folder here."""
-    here = {person.id for person in folders(people)}
-    return [person for person in enrolled if person.id not in here]
 
 
 def remove_photo(people: Path, file: Path) -> None:

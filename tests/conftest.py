@@ -15,9 +15,9 @@ import pytest
 
 from edgeface.demo.stage import SAMPLE
 from edgeface.recognition.features import unit
-from edgeface.recognition.manifest import Recipe
 from edgeface.recognition.model import Model
-from edgeface.train.pipeline import train
+from edgeface.recognition.recipe import Recipe
+from edgeface.training.pipeline import train
 from edgeface.vision.align import TEMPLATE
 from edgeface.visits.events import Event, Notice, Portrait, timestamp
 from tools import rig

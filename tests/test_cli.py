@@ -73,10 +73,10 @@ def test_the_demo_runs_anywhere(tmp_path):
     ("command", "cause"),
     [
         ("train nowhere -o m", "there is no folder nowhere"),
-        ("train . -o m --features text.mp4", "--cohort"),
+        ("train . -o m --features text.mp4", "valid ONNX file"),
         ("train . -o m --detector text.mp4", "YuNet's format"),
         ("train . -o m --drop many", "whole number"),
-        ("identify --model nowhere a.jpg", "edgeface train"),
+        ("identify --model nowhere a.jpg", "train a model first"),
         ("replay --model MODEL text.mp4", "not a video"),
         ("run --state s", "no camera is given"),
         ("run --state s --source gone.mp4", "cannot read the video"),

@@ -106,13 +106,12 @@ def test_a_stored_vector_of_another_length_does_not_end_the_recorder(tmp_path, k
 
 def test_importing_the_daemon_changes_no_setting_of_the_process():
     program = (
-        "import sys, edgeface, cv2\n"
-        "interval_s = sys.getswitchinterval()\n"
-        "sys.addaudithook(lambda event, arguments: event == 'os.putenv' and print(arguments[0]))\n"
+        "import os, sys, cv2\n"
+        "before = sys.getswitchinterval(), dict(os.environ)\n"
         "import edgeface.daemon.service, edgeface.daemon.tuning\n"
-        "assert sys.getswitchinterval() == interval_s"
+        "print(before == (sys.getswitchinterval(), dict(os.environ)))"
     )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == ""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True, env={}) == "True\n"
 
 
 def test_photos_that_were_restored_alone_are_learned_at_start_without_the_page(start, tmp_path, heard):

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
+from edgeface.recognition.embedder import SameFace
 from edgeface.recognition.gallery import Gallery, Person
 from edgeface.vision.align import TEMPLATE, box_of
 from edgeface.vision.landmarks import Face
 from edgeface.visits.decisions import Visits
 from edgeface.visits.events import Origin, Portrait
 from edgeface.visits.evidence import Evidence
-from edgeface.visits.likeness import SameFace
 from edgeface.visits.observation import Grade, Observation, View
 from edgeface.visits.policy import POLICY
 from edgeface.visits.track import Track
@@ -22,6 +22,7 @@ GALLERY = Gallery(
     owners=np.arange(2),
     thresholds=np.full(2, THRESHOLD),
     strangers=np.zeros((0, 3), np.float32),
+    cohort=np.zeros((0, 3), np.float32),
     spread=SPREAD,
 )
 SAME_FACE = SameFace(unnamed=(0.3, 0.4), named=(0.5, 0.7))
@@ -34,8 +35,13 @@ def like_zoe(margin):
     return (score * ZOE + np.sqrt(1 - score**2) * NOBODY).astype(np.float32)
 
 
+def view_of(time_s, quality, vector):
+    [probe] = GALLERY.probes(vector[None])
+    return View(time_s, quality, probe, vector)
+
+
 def evidence_of(vectors, quality=0.9, gap_s=0.1):
-    return Evidence(POLICY, [View(number * gap_s, quality, vector, vector) for number, vector in enumerate(vectors)])
+    return Evidence(POLICY, [view_of(number * gap_s, quality, vector) for number, vector in enumerate(vectors)])
 
 
 def verdict(evidence, called_stranger=False, final=False):
@@ -75,7 +81,7 @@ def test_a_minority_of_perfect_views_gives_no_name_though_it_lifts_the_mean():
 def test_views_are_kept_by_quality_and_not_by_score():
     evidence = evidence_of([NOBODY] * POLICY.kept_views, quality=0.9)
     for number in range(100):
-        evidence.add(View(2 + number / 10, 0.8, ZOE, ZOE))
+        evidence.add(view_of(2 + number / 10, 0.8, ZOE))
     assert GALLERY.match(evidence.mean).score == 0
 
 
@@ -86,7 +92,7 @@ def test_a_lookalike_who_lingers_for_ten_minutes_gets_no_name_by_chance():
     evidence = Evidence(POLICY)
     for number, margin in enumerate(margins):
         vector = like_zoe(margin)
-        evidence.add(View(number / 10, random.uniform(0.6, 1), vector, vector))
+        evidence.add(view_of(number / 10, random.uniform(0.6, 1), vector))
         assert verdict(evidence) != "identified"
 
 
@@ -131,7 +137,7 @@ class Door:
             self.events += [notice.event for notice in self.visits.decide(gainers, self.time_s, final=False)]
 
     def observation(self, vector, quality=0.9):
-        return Observation(self.time_s, False, View(self.time_s, quality, vector, vector), None)
+        return Observation(self.time_s, False, view_of(self.time_s, quality, vector), None)
 
     def story(self):
         """Ends every visit."""

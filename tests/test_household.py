@@ -20,11 +20,11 @@ from edgeface.household.retrainer import Retrainer
 from edgeface.household.retraining import obstacle_to_retraining, reason_to_retrain, retrain, retrain_if_due
 from edgeface.household.service import HouseholdService, NotFoundError, open_household
 from edgeface.household.survey import take_survey
-from edgeface.recognition import manifest
+from edgeface.recognition import model_folder
 from edgeface.store.history import History
 from edgeface.store.models import ModelKeeper
 from edgeface.store.outbox import Outbox
-from edgeface.train import pipeline
+from edgeface.training import pipeline
 from tools.rig import until
 
 PHOTO = (SAMPLE / "stranger.webp").read_bytes()
@@ -53,7 +53,7 @@ def household(config, history, outbox):
 
 
 def names_in_model(config):
-    return [person.name for person in manifest.read(config.model_folder)[0].people]
+    return [person.name for person in model_folder.read(config.model_folder)[0].people]
 
 
 def names_after_retraining(config):
@@ -246,7 +246,7 @@ def test_a_photo_dated_in_the_future_is_no_reason(config, people):
 def test_another_false_naming_rate_is_learned(config):
     config.false_naming_rate = 0.001
     retrain_if_due(config, pipeline.retrain)
-    assert manifest.read(config.model_folder)[0].recipe.false_naming_rate == 0.001
+    assert model_folder.read(config.model_folder)[0].recipe.false_naming_rate == 0.001
 
 
 def test_photos_without_a_model_are_learned(config):

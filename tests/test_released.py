@@ -3,14 +3,21 @@
 import shutil
 
 import pytest
-from conftest import ROOT
+from conftest import ROOT, left_notice
 
-from edgeface.demo.stage import SAMPLE
+from edgeface import config
+from edgeface.demo.stage import SAMPLE, Pose, draw
+from edgeface.household import forgetting
 from edgeface.page.login import Login
-from edgeface.recognition.model import Model
+from edgeface.recognition import model_folder
+from edgeface.recognition.embedder import EMBEDDER
+from edgeface.recognition.gallery import Person
+from edgeface.recognition.model import Model, finder
+from edgeface.store import likenesses
 from edgeface.store.history import History
 from edgeface.store.outbox import Outbox
 from edgeface.vision import photos
+from tools.rig import Node, until
 
 FOREVER_DAYS = 36500
 
@@ -53,3 +60,95 @@ def test_the_login_keeps_its_password(state):
     login = Login(state)
     assert login.accepts("a released password")
     assert not login.accepts("another password")
+
+
+def embedders_in(history):
+    return [row["embedder"] for row in history.database.query("SELECT embedder FROM portraits")]
+
+
+def config_of(state):
+    return config.load(None, state=state)
+
+
+def test_a_new_visit_joins_its_group_before_the_old_vectors_are_renewed(state):
+    history = History(state, FOREVER_DAYS, 100)
+    _, the_strangers_last, *_ = history.visits()
+    image = draw([Pose("stranger")])
+    [face] = finder()(image)
+    history.add(left_notice(1), EMBEDDER.describe(image, face.points))
+    assert history.visits(1, id="v1")[0]["lookalikes"] == the_strangers_last["lookalikes"]
+
+
+def test_forgetting_finds_a_nameless_visit_before_the_old_vectors_are_renewed(state):
+    history = History(state, FOREVER_DAYS, 100)
+    assert history.forget("mei", None) == 2
+    assert [visit["name"] for visit in history.visits()] == [None, "Kofi", None, "Zoe"]
+
+
+def test_forgetting_knows_a_person_by_their_photos_alone(state):
+    history = History(state, FOREVER_DAYS, 100)
+    history.relabel(history.visits()[0]["id"], "stranger", None, None)
+    said = forgetting.forget(Person("mei", "Mei"), config_of(state), history, Outbox(state, "door"))
+    assert "2 visits" in said
+
+
+def test_a_model_that_forgot_someone_still_recognises_the_others(state):
+    forgetting.forget(Person("mei", "Mei"), config_of(state), History(state, FOREVER_DAYS, 100), Outbox(state, "door"))
+    assert name_in(Model.load(state / "model"), SAMPLE / "Zoe.webp")[0] == "Zoe"
+    assert model_folder.read(state / "model")[0].is_outdated
+
+
+def test_forgetting_leaves_no_backup_of_the_history(state):
+    history = History(state, FOREVER_DAYS, 100)
+    assert len(list(state.glob("history.db.backup*"))) == 1
+    history.forget("zoe", None)
+    assert list(state.glob("history.db.backup*")) == []
+
+
+def test_renewing_the_vectors_resumes_after_a_restart(state, monkeypatch):
+    monkeypatch.setattr(likenesses, "BATCH", 4)
+    for renewed in (4, 6):
+        with History(state, FOREVER_DAYS, 100) as history:
+            assert history.likenesses.renew_some()
+            assert embedders_in(history).count(EMBEDDER.id) == renewed
+    assert not History(state, FOREVER_DAYS, 100).likenesses.renew_some()
+
+
+def test_a_damaged_picture_holds_up_no_other(state):
+    history = History(state, FOREVER_DAYS, 100)
+    history.database.query("UPDATE portraits SET jpeg = x'00' WHERE number = 1")
+    assert history.forget("mei", None) == 2
+    assert history.forget("zoe", None) == 1
+
+
+@pytest.fixture
+def upgraded(state, camera, keep):
+    """Starts today's daemon on the folder."""
+    settings = f'history.days = {FOREVER_DAYS}\n[[camera]]\nname = "front"\nsource = "{camera.url}/stream"'
+    return lambda: keep(Node(state, settings))
+
+
+def test_the_daemon_retrains_the_model_with_its_options(state, upgraded, camera):
+    node = upgraded()
+    until(lambda: node.output.count("using the model") == 2)
+    manifest, _ = model_folder.read(state / "model")
+    assert not manifest.is_outdated
+    assert manifest.recipe.false_naming_rate == 0.002
+    assert sorted(person.name for person in manifest.people) == ["Kofi", "Mei", "Zoe"]
+    camera.show("Mei")
+    until(lambda: '"name":"Mei"' in node.output)
+
+
+def test_without_the_photos_the_daemon_says_so_and_recognises_as_before(state, upgraded, camera):
+    shutil.rmtree(state / "people")
+    node = upgraded()
+    camera.show("Zoe")
+    until(lambda: '"name":"Zoe"' in node.output and "from an older edgeface" in node.output)
+    assert "no folder of photos" in node.output
+    assert model_folder.read(state / "model")[0].format == 1
+
+
+def test_the_daemon_renews_every_vector_and_then_drops_the_backup(state, upgraded):
+    upgraded()
+    until(lambda: not list(state.glob("history.db.backup*")))
+    assert embedders_in(History(state, FOREVER_DAYS, 100)) == [EMBEDDER.id] * 6

@@ -6,10 +6,10 @@ from scipy.linalg import subspace_angles
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from edgeface.recognition.manifest import Recipe
-from edgeface.train import projection
-from edgeface.train.export import projection_graph
-from edgeface.train.subspace import Scatter, discriminants, fold, principal_axes
+from edgeface.recognition.recipe import Recipe
+from edgeface.training import projection
+from edgeface.training.export import projection_graph
+from edgeface.training.subspace import Scatter, discriminants, fold, principal_axes
 from edgeface.vision.network import Network
 
 seeds = st.integers(0, 2**32 - 1)

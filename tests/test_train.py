@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-from pathlib import Path
 
 import cv2
 import pytest
@@ -9,10 +8,10 @@ from conftest import edgeface
 
 from edgeface.demo.stage import Pose, draw
 from edgeface.errors import UserError
-from edgeface.recognition import manifest as disk
-from edgeface.recognition.manifest import Recipe
 from edgeface.recognition.model import Model
-from edgeface.train.pipeline import retrain, train
+from edgeface.recognition.model_folder import read, write
+from edgeface.recognition.recipe import Recipe
+from edgeface.training.pipeline import retrain, train
 
 
 def names_of(model, *poses):
@@ -38,17 +37,36 @@ def test_every_messy_file_gets_its_outcome(shared, tmp_path):
             assert (outcomes[file].status, outcomes[file].reason[: len(reason)]) == (status, reason), file
 
 
-@pytest.mark.parametrize(("members", "photos"), [(1, 1), (1, 4), (2, 1), (2, 4)])
-@pytest.mark.parametrize("cohort", ["shipped", "none"])
-def test_tiny_galleries_work_and_reject_strangers(people, members, photos, cohort):
+TINY = pytest.mark.parametrize(("members", "photos"), [(1, 1), (1, 4), (2, 1), (2, 4)])
+
+
+def cut_down(people, members, photos):
     for name in ["Mei", "Kofi"][: 3 - members]:
         shutil.rmtree(people / name)
     for photo in people.glob(f"*/[{photos + 1}-9].jpg"):
         photo.unlink()
-    model, report = trained(people, Recipe(cohort=cohort))
+    return people
+
+
+@TINY
+def test_a_tiny_household_names_its_member_and_no_stranger(people, members, photos):
+    model, _ = trained(cut_down(people, members, photos))
+    assert names_of(model, Pose("Zoe")) == ["Zoe"]
     assert names_of(model, Pose("stranger", 180), Pose("Mei", 460)) == [None, None]
-    assert names_of(model, Pose("Zoe")) == ["Zoe"] or cohort == "none"
-    assert any("needs more photos" in warning for warning in report.warnings) == (photos == 1)
+
+
+@TINY
+def test_a_tiny_household_without_a_cohort_names_nobody_and_is_told_why(people, members, photos):
+    model, report = trained(cut_down(people, members, photos), Recipe(cohort="none"))
+    assert names_of(model, Pose("Zoe", 180), Pose("stranger", 460)) == [None, None]
+    assert any("Without a cohort" in warning for warning in report.warnings)
+
+
+def test_only_someone_with_few_photos_is_said_to_need_more(people):
+    for photo in people.glob("Zoe/[2-9].jpg"):
+        photo.unlink()
+    _, report = trained(people)
+    assert [warning.partition(":")[0] for warning in report.warnings] == ["Zoe needs more photos"]
 
 
 def test_an_empty_gallery_names_nobody(tmp_path):
@@ -79,30 +97,12 @@ def test_each_method_trains_and_identifies(people, tmp_path, options):
     assert stranger["name"] is None
 
 
-def test_a_users_own_networks_go_into_the_model(shared, people, tmp_path):
-    networks = [
-        shutil.copy(shared / "models" / name, tmp_path)
-        for name in ("mobilefacenet.onnx", "face_detection_yunet_2023mar.onnx")
-    ]
-    (tmp_path / "cohort").mkdir()
-    for photo in sorted((shared / "data/lfw-test/strangers").iterdir())[:200]:
-        (tmp_path / "cohort" / photo.name).symlink_to(photo)
-    options = ["--features", networks[0], "--detector", networks[1], "--cohort", tmp_path / "cohort"]
-    edgeface("train", people, "-o", tmp_path / "model", *options)
-    for network in networks:
-        Path(network).unlink()
-    assert names_of(Model.load(tmp_path / "model"), Pose("Kofi", 180, 1.1), Pose("stranger", 460)) == ["Kofi", None]
-
-
 def test_a_close_pair_is_warned_of_and_a_face_between_them_gets_no_name(people):
     (people / "Twin").mkdir()
     for name in ("3.jpg", "4.jpg"):
         (people / "Zoe" / name).rename(people / "Twin" / name)
     model, report = trained(people)
-    assert any(
-        "Zoe and Twin may be confused" in warning
-        for warning in [w.replace("Twin and Zoe", "Zoe and Twin") for w in report.warnings]
-    )
+    assert any(warning.startswith("Twin and Zoe may be confused") for warning in report.warnings)
     assert names_of(model, Pose("Zoe")) == [None]
 
 
@@ -137,7 +137,7 @@ def test_a_folder_that_is_no_model_is_never_replaced(people):
 def test_a_kill_at_any_step_of_writing_leaves_a_whole_model(people, model_folder, monkeypatch):
     shutil.rmtree(people / "Mei")
     trained(people)
-    new, sizes = disk.read(people.parent / "model")[1], []
+    new, sizes = read(people.parent / "model")[1], []
     while not sizes or sizes[-1] == 3:
         target = shutil.copytree(model_folder, people.parent / f"try{len(sizes)}")
         steps = iter(range(len(sizes)))
@@ -148,7 +148,7 @@ def test_a_kill_at_any_step_of_writing_leaves_a_whole_model(people, model_folder
         with monkeypatch.context() as patch, pytest.raises(StopIteration):
             patch.setattr(os, "fsync", dying(os.fsync))
             patch.setattr(os, "rename", dying(os.rename))
-            disk.write(target, new)
+            write(target, new)
         sizes.append(len(Model.load(target).gallery.people))
     assert len(sizes) > 5
     assert sizes[-1] == 2
@@ -160,7 +160,7 @@ def test_a_kill_at_any_step_of_writing_leaves_a_whole_model(people, model_folder
         ("projection.onnx", lambda content: content[:-400] + bytes(400), "does not match its checksum"),
         ("gallery.npz", lambda content: content[:100], "damaged or incomplete"),
         ("manifest.json", lambda content: content[:100], "damaged or incomplete"),
-        ("manifest.json", lambda content: content.replace(b'"format": 1', b'"format": 2'), "newer format 2"),
+        ("manifest.json", lambda content: content.replace(b'"format": 2', b'"format": 3'), "newer format 3"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(tmp_path, model_folder, file, spoil, message):

@@ -113,7 +113,7 @@ def test_the_name_does_not_pass_to_someone_who_takes_the_place(model):
 def test_someone_who_takes_a_place_gets_a_portrait_of_their_own(model):
     notices = Watcher(model, "node", "front").play(frames_of(still(3, ZOE) + still(3, KOFI)))
     portrait = next(notice.portrait for notice in notices if notice.event.name == "Kofi")
-    shown = model.gallery.match(model.describe(portrait.image, portrait.points))
+    shown = model.gallery.match(model.describe(portrait.image, portrait.points).probe)
     assert shown.closest.name == "Kofi"
 
 

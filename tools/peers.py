@@ -10,20 +10,19 @@ import numpy as np
 from edgeface.evaluate import protocols
 from edgeface.evaluate.bench import METHODS, SAME_CAMERA, Bench
 from edgeface.evaluate.datasets import Item
-from edgeface.evaluate.households import Enroller, numbered, play, unprojected
+from edgeface.evaluate.households import Enroller, by_cosine, play
 from edgeface.evaluate.papers import CLOSE
 from edgeface.evaluate.report import show
 from edgeface.evaluate.subjects import locator
 from edgeface.evaluate.tables import Table
 from edgeface.recognition.features import Pixels
-from edgeface.recognition.gallery import Gallery
-from edgeface.recognition.manifest import FEATURES, Recipe
-from edgeface.train.enrol import Faces, enrol
-from edgeface.train.projection import folds_of
+from edgeface.recognition.manifest import FEATURES
+from edgeface.recognition.recipe import Recipe
+from edgeface.training.enrol import Faces
+from edgeface.training.projection import folds_of
 from edgeface.vision.align import Array, box_of, grey_of
 from edgeface.vision.detect import Detector
 from edgeface.vision.landmarks import Face
-from edgeface.vision.network import Network
 from tools.networks.label import FILE, FOLDER
 
 TEXTBOOK = METHODS["Fisherfaces, pixels"]
@@ -31,14 +30,6 @@ TEXTBOOK = METHODS["Fisherfaces, pixels"]
 
 def set_folders(options: tuple[str, ...]) -> dict[str, Path]:
     return {name: Path(folder) for name, _, folder in (option.partition("=") for option in options)}
-
-
-def textbook(threshold: float = 1.0) -> Enroller:
-    def enroller(faces: Faces) -> tuple[Network | None, Gallery]:
-        trained = enrol(numbered(faces.labels), faces, TEXTBOOK)
-        return trained.network, unprojected(threshold)(faces._replace(features=trained.vectors))[1]
-
-    return enroller
 
 
 def with_yunet(bench: Bench, yunet: Detector) -> Bench:
@@ -68,18 +59,21 @@ def main() -> None:
 def accuracy(yunet: Path, mobilefacenet: Path, sets: tuple[str, ...]) -> None:
     """Neither peer has a default threshold, so each gets the one that names 0.2% of LFW's strangers."""
     deep = Bench(set_folders(sets), Recipe(features="arcface"), {FEATURES: mobilefacenet.read_bytes()})
-    peers = {
-        "YuNet with MobileFaceNet": (with_yunet(deep, Detector(yunet.read_bytes(), 0.6)), unprojected),
-        "Textbook Fisherfaces": (Bench(set_folders(sets), TEXTBOOK), textbook),
+    textbook = Bench(set_folders(sets), TEXTBOOK)
+    peers: dict[str, tuple[Bench, Enroller | None]] = {
+        "YuNet with MobileFaceNet": (with_yunet(deep, Detector(yunet.read_bytes(), 0.6)), None),
+        "Textbook Fisherfaces": (textbook, textbook.enroller()),
     }
-    for title, (bench, make) in peers.items():
-        subjects = bench.subjects("lfw", bench.front(bench.recipe))
-        threshold = play(subjects, protocols.lfw_draws(subjects.labels), make()).threshold_for(0.002)
-        figures = protocols.figures_of(play(subjects, protocols.lfw_draws(subjects.labels), make(threshold)))
+    for title, (bench, projected_as) in peers.items():
+        subjects = bench.subjects("lfw")
+        splits = list(protocols.lfw_draws(subjects.labels))
+        threshold = play(subjects, splits, by_cosine(0, projected_as)).shift_for(0.002)
+        enroller = by_cosine(threshold, projected_as)
+        figures = protocols.figures_of(play(subjects, splits, enroller))
         show(Table(title, f"LFW households; the threshold is {threshold:.3f}.", protocols.LFW_COLUMNS, [figures]))
-        for table in protocols.same_camera(bench, make(threshold)) if set(SAME_CAMERA) & set(bench.items) else ():
+        for table in protocols.same_camera(bench, enroller) if set(SAME_CAMERA) & set(bench.items) else ():
             show(table)
-        for table in protocols.degraded(bench, make(threshold)) if bench is deep else ():
+        for table in protocols.degraded(bench, enroller) if bench is deep else ():
             show(table)
 
 
@@ -99,9 +93,10 @@ def crops(work: Path, sets: tuple[str, ...]) -> None:
         folds = np.eye(len(labels), dtype=bool) if name == "yale" else folds_of(labels, 10)
         arrays |= {f"{name} crops": pixels, f"{name} labels": labels, f"{name} folds": folds}
     np.savez(work / "crops.npz", **arrays)
-    enrol(numbered(labels[:100]), Faces(np.array([CLOSE(crop) for crop in pixels[:100]]), labels[:100]), TEXTBOOK)
+    enroller = bench.enroller(TEXTBOOK)
+    enroller(Faces(np.array([CLOSE(crop) for crop in pixels[:100]]), labels[:100]))  # loads what it needs
     started_s = time.process_time()
-    enrol(numbered(labels[:1000]), Faces(np.array([CLOSE(crop) for crop in pixels[:1000]]), labels[:1000]), TEXTBOOK)
+    enroller(Faces(np.array([CLOSE(crop) for crop in pixels[:1000]]), labels[:1000]))
     print(f"Our Fisherfaces trains and exports on 1,000 faces in {time.process_time() - started_s:.2f} s")
 
 

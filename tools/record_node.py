@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from edgeface.demo.stage import SAMPLE
-from edgeface.train.pipeline import retrain
+from edgeface.training.pipeline import retrain
 from tools.rig import Broker, Node, Puppet, Subscriber, until
 
 

@@ -19,10 +19,10 @@ from edgeface.cameras.decoder import video_frames
 from edgeface.daemon.app import open_daemon
 from edgeface.demo import stage
 from edgeface.mqtt.topics import LATE_AFTER_S
-from edgeface.recognition.manifest import Recipe
+from edgeface.recognition.recipe import Recipe
 from edgeface.store.history import History
 from edgeface.store.outbox import Outbox
-from edgeface.train.pipeline import train
+from edgeface.training.pipeline import train
 from edgeface.vision.frames import Frame
 from tools import rig
 from tools.networks.label import FILE, FOLDER

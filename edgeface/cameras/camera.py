@@ -74,9 +74,9 @@ class Camera:
         while not stop.is_set():
             try:
                 self._read(stop)
-            except (UserError, cv2.error) as error:
+            except Exception as error:  # whatever a camera sends, its reader must live to try again
                 if not stop.is_set():  # stopping can make a source fail, and that is no fault
-                    self._vitals.note_problem(str(error))
+                    self._vitals.note_problem(_cause_of(error))
                 stop.wait(RETRY_S)
             if self.source.is_recording and not stop.is_set():
                 self.finished = True
@@ -100,6 +100,13 @@ class Camera:
         if not frame.black:
             self._slot.append(frame)
             self._arrived.set()
+
+
+def _cause_of(error: Exception) -> str:
+    """An unforeseen error's text is left out, since it may quote an address with its password."""
+    if isinstance(error, UserError | cv2.error):
+        return str(error)
+    return f"reading it failed unexpectedly, with a {type(error).__name__}"
 
 
 def _source_for(settings: CameraSettings) -> sources.Source:

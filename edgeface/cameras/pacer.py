@@ -1,5 +1,6 @@
 """Which of a video's frames are converted to pixels and passed on. It reads no clock, and knows no decoder."""
 
+import math
 from collections.abc import Callable, Generator, Iterable
 from typing import NamedTuple
 
@@ -19,29 +20,41 @@ class LazyFrame(NamedTuple):
     convert: Callable[[], Array | None]  # to BGR, or None if it is damaged; valid only until the next is decoded
 
 
-def paced(decoded: Iterable[LazyFrame], wanted: Wanted) -> Frames:
-    """About ten frames a second, or half as many while they are not `wanted`.
+class Pacer:
+    """Passes about ten frames a second, or half as many while they are not `wanted`.
 
     The unwanted ones that still come serve the camera's health and the live view.
     """
-    due_s = -1.0  # before any frame, so that the first is due
-    skipped_last = False
-    for time_s, convert in decoded:
-        if time_s < due_s - JITTER_S:
-            continue
+
+    def __init__(self, wanted: Wanted) -> None:
+        self._wanted = wanted
+        self._due_s = -math.inf
+        self._skipped_last = False
+
+    def offer(self, frame: LazyFrame) -> Frame | None:
+        if frame.time_s < self._due_s - JITTER_S:
+            return None
         # Counting from the due time keeps the rate steady; after a gap, it starts afresh and does not catch up.
-        next_due_s = max(due_s, time_s - JITTER_S) + FRAME_GAP_S
+        next_due_s = max(self._due_s, frame.time_s - JITTER_S) + FRAME_GAP_S
 
-        if not skipped_last and not wanted(time_s):
-            skipped_last = True
-            due_s = next_due_s
-            continue
-        skipped_last = False
+        if not self._skipped_last and not self._wanted(frame.time_s):
+            self._skipped_last = True
+            self._due_s = next_due_s
+            return None
+        self._skipped_last = False
 
-        image = convert()
+        image = frame.convert()
         if image is None:
-            continue
+            return None
         black = is_black(image)
         if not black:  # some infrared cameras light only every other frame, so a black one does not use up the turn
-            due_s = next_due_s
-        yield Frame(image, time_s, black=black)
+            self._due_s = next_due_s
+        return Frame(image, frame.time_s, black=black)
+
+
+def paced(decoded: Iterable[LazyFrame], wanted: Wanted) -> Frames:
+    pacer = Pacer(wanted)
+    for offered in decoded:
+        frame = pacer.offer(offered)
+        if frame is not None:
+            yield frame

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from edgeface import __version__
+from edgeface import __version__, process
 from edgeface.cli import demo, doctor, evaluate, forget, identify, replay, retrain, run, train
 from edgeface.errors import UserError
 
@@ -26,6 +26,7 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="edgeface")
 def main() -> None:
     """Face recognition for a camera device: photos in, names out over MQTT."""
+    process.claim()
     logging.basicConfig(format="%(levelname)s %(message)s")
     logging.getLogger("edgeface").setLevel(logging.INFO)
 

@@ -6,10 +6,13 @@ from typing import Any
 import click
 
 from edgeface.cli import options
-from edgeface.cli.train import recipe_of, recipe_options
+from edgeface.cli.train import recipe_options
 from edgeface.errors import UserError
 
 SETS = {
+    "families": "Families in the Wild.",
+    "utk": "UTKFace.",
+    "occluded": "Real World Occluded Faces.",
     "yale": "The Yale face database.",
     "orl": "The ORL database.",
     "yaleb": "Extended Yale B, cropped.",
@@ -27,22 +30,39 @@ SETS = {
 @click.argument("people", type=options.PATH, required=False)
 @click.option("--only", multiple=True, metavar="NAME", help="Run just this evaluation; docs/methods.md lists them.")
 @click.option("--html", type=options.PATH, metavar="FILE", help="Also write a self-contained report, with pictures.")
+@click.option(
+    "--peer",
+    "peers",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    multiple=True,
+    metavar="FILE.onnx",
+    help="Another feature network to show beside ours on the families.",
+)
 @options.as_json
 @recipe_options
-def evaluate(only: tuple[str, ...], html: Path | None, as_json: bool, **choices: Any) -> None:
+def evaluate(
+    only: tuple[str, ...], html: Path | None, peers: tuple[Path, ...], as_json: bool, rate: float | None, **choices: Any
+) -> None:
     """Measure the methods on your own people folder, or on public sets."""
-    folders = {name: folder for name in ("people", *SETS) if (folder := choices.pop(name))}
+    given = {name: choices.pop(name) for name in ("people", *SETS)}
+    folders = {name: folder for name, folder in given.items() if folder}
     if not folders:
         raise UserError("nothing to evaluate; give a people folder, or a public set such as --yale DIR")
     if html:
         html.touch()  # a bad path fails now, not after the work
     from edgeface.evaluate import plan, report
     from edgeface.evaluate.bench import Bench
+    from edgeface.training.options import checked_order
 
+    recipe, own = checked_order(false_naming_rate=rate, **choices)
+    bench = Bench(folders, recipe, own, {peer.stem: peer.read_bytes() for peer in peers})
     done = []
-    for table in plan.tables(Bench(folders, *recipe_of(**choices)), only):
+    for table in plan.tables(bench, only):
         done.append(table)
-        click.echo(f"Done: {table.title}", err=True) if as_json else report.show(table)
+        if as_json:
+            click.echo(f"Done: {table.title}", err=True)
+        else:
+            report.show(table)
     if as_json:
         click.echo(report.as_json(done))
     if html:

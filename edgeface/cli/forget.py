@@ -19,7 +19,7 @@ def forget(name: str, config_file: Path | None, yes: bool, **flags: Any) -> None
     """Delete a person's photos, visits and place in the model."""
     from edgeface.config import load
     from edgeface.household.service import open_household
-    from edgeface.train import pipeline
+    from edgeface.training import pipeline
 
     with open_household(load(config_file, **flags), pipeline.retrain) as household:
         person = household.find(name)

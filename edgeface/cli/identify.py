@@ -1,18 +1,24 @@
 """edgeface identify."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import click
 
+import edgeface
 from edgeface.cli import options
-from edgeface.errors import UserError
 
 
-def _in_words(face: dict[str, Any]) -> str:
-    closest = f"closest {face['closest']}, " if face["closest"] and not face["name"] else ""
-    return f"{face['name'] or 'nobody known'} ({closest}{face['score']:.2f})"
+def _in_words(face: "edgeface.Identification") -> str:
+    if face.name:
+        return f"{face.name} ({face.score:.2f})"
+    closest = f"closest {face.closest}, " if face.closest else ""
+    return f"nobody known ({closest}{face.score:.2f})"
+
+
+def _print_json(**fields: object) -> None:
+    click.echo(json.dumps(fields, ensure_ascii=False).encode())
 
 
 @click.command()
@@ -23,34 +29,24 @@ def identify(model: Path, images: tuple[str, ...], as_json: bool) -> None:
     """Name the faces in photos."""
     from edgeface.parallel import each
     from edgeface.people import readable
-    from edgeface.recognition.model import Model
-    from edgeface.vision import photos
 
-    loaded = Model.load(model)
+    recogniser = edgeface.load(model)
 
-    def result_of(file: str) -> dict[str, Any]:
+    def faces_in(image: str) -> "list[edgeface.Identification] | edgeface.ImageError":
         try:
-            photo = photos.scan(Path(file), loaded.find)
-        except UserError as error:
-            return {"file": readable(file), "faces": [], "error": str(error)}
-        faces = [
-            {
-                "name": match.person and match.person.name,
-                "closest": match.closest and match.closest.name,
-                "score": round(match.score, 4),
-                "box": photo.box_in_file(face),
-            }
-            for face, match in zip(photo.faces, loaded.identify(photo.image, photo.faces), strict=True)
-        ]
-        return {"file": readable(file), "faces": faces}
+            return recogniser.identify(image)
+        except edgeface.ImageError as error:
+            return error
 
-    failed = False
-    for result in each(result_of, images):
-        if "error" in result:
-            failed = True
-            click.echo(f"Error: {result['file']}: {result['error']}", err=True)
-        if as_json:
-            click.echo(json.dumps(result, ensure_ascii=False).encode())
-        elif "error" not in result:
-            click.echo(f"{result['file']}: {', '.join(map(_in_words, result['faces'])) or 'no face'}")
-    raise SystemExit(int(failed))
+    status = 0
+    for file, result in zip(map(readable, images), each(faces_in, images), strict=True):
+        if isinstance(result, edgeface.ImageError):
+            status = 1
+            click.echo(f"Error: {file}: {result}", err=True)
+            if as_json:
+                _print_json(file=file, faces=[], error=str(result))
+        elif as_json:
+            _print_json(file=file, faces=[asdict(face) for face in result])
+        else:
+            click.echo(f"{file}: {', '.join(map(_in_words, result)) or 'no face'}")
+    raise SystemExit(status)

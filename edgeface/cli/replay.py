@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+import edgeface
 from edgeface.cli import options
 
 
@@ -16,21 +17,7 @@ def replay(model: Path, video: Path, as_json: bool, annotate: Path | None) -> No
     """Print the events of a video file, as fast as possible."""
     import msgspec
 
-    from edgeface.cameras.decoder import video_frames
-    from edgeface.errors import UserError
-    from edgeface.recognition.model import Model
-    from edgeface.vision.frames import always
-    from edgeface.visits.watcher import Watcher
-
-    watcher = Watcher(Model.load(model), "replay", "video")
-    frames = video_frames(video, always if annotate else watcher.wants)
-    if annotate:
-        from edgeface.cli.annotate import annotated
-
-        if annotate.exists() and video.exists() and annotate.samefile(video):
-            raise UserError("--annotate would overwrite the video; name another file")
-        frames = annotated(frames, watcher, annotate)
-    for event, *_ in watcher.play(frames):
+    for event in edgeface.load(model).replay(video, annotate):
         if as_json:
             click.echo(msgspec.json.encode(event))
         else:

@@ -21,7 +21,8 @@ def retrain(config_file: Path | None, rate: float | None, allow_empty: bool, if_
     """Train the daemon's model again, with the options that made it."""
     from edgeface.config import load
     from edgeface.household import retraining
-    from edgeface.train import pipeline
+    from edgeface.library.trainer import Training
+    from edgeface.training import pipeline
 
     config = load(config_file, **flags)
     if rate:
@@ -30,4 +31,4 @@ def retrain(config_file: Path | None, rate: float | None, allow_empty: bool, if_
         retraining.retrain_if_due(config, pipeline.retrain)
         return
     manifest, report = retraining.retrain(config, pipeline.retrain, allow_empty)
-    show(config.model_folder, manifest, report)
+    show(config.model_folder, Training.of(manifest, report))

@@ -1,101 +1,71 @@
 """edgeface train."""
 
-import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import edgeface
 from edgeface.cli import options
-from edgeface.errors import UserError
-
-if TYPE_CHECKING:
-    from edgeface.people import Report
-    from edgeface.recognition.manifest import Files, Manifest, Recipe
 
 
-def _content(path: Path, option: str) -> bytes:
-    try:
-        if content := path.read_bytes():
-            return content
-        raise UserError(f"{path} is empty; give {option} an ONNX file")
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}; see {option} in --help") from error
+def _number_if_decimal(_context: click.Context, _option: click.Parameter, text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
 
 
-def recipe_of(
-    method: Any, features: str | None, drop: str, cohort: str | None, detector: Path | None, rate: float | None
-) -> tuple["Recipe", "Files"]:
-    """The options as a recipe, and the user's own networks."""
-    from edgeface.recognition import manifest as disk
-
-    own = {disk.DETECTOR: _content(detector, "--detector")} if detector else {}
-    front: Any = features or "learned"
-    if drop != "auto" and not drop.isdecimal():
-        raise UserError(f"--drop takes a whole number from 0, or auto, not {drop!r}")
-    if rate is not None and math.isnan(rate):
-        raise UserError("--false-naming-rate takes a number such as 0.001")
-    if method in ("fisher", "ebgm") and drop not in ("auto", "0"):
-        raise UserError(f"--method {method} drops no components; leave out --drop, or use --method skku")
-    if method == "ebgm":
-        if features not in (None, "gabor") or cohort not in (None, "none"):
-            raise UserError("--method ebgm compares its own Gabor jets; leave out --features and --cohort")
-        front = "graphs"
-    elif front not in ("learned", "gabor", "pixels"):
-        own[disk.FEATURES], front = _content(Path(front), "--features"), "arcface"
-        if cohort is None:
-            raise UserError("no cohort ships for your own network; add --cohort DIR, with photos of other people")
-    place = "shipped" if cohort is None else cohort if cohort == "none" else str(Path(cohort).absolute())
-    rate = rate or disk.Recipe().false_naming_rate
-    return disk.Recipe(method, front, int(drop) if drop != "auto" else "auto", place, rate, bool(detector)), own
+_RECIPE_OPTIONS = (
+    click.option("--method", type=click.Choice(["skku", "fisher", "eigen", "ebgm"]), default="skku"),
+    click.option("--features", metavar="learned|gabor|pixels|FILE.onnx", help="The front end.  [default: learned]"),
+    click.option(
+        "--drop",
+        metavar="K|auto",
+        default="auto",
+        callback=_number_if_decimal,
+        help="How many leading principal components to drop.",
+    ),
+    click.option("--components", type=int, metavar="N", help="The most principal components to find."),
+    click.option("--cohort", metavar="DIR|none", help="Photos of background people.  [default: the shipped cohort]"),
+    click.option("--detector", type=options.PATH, metavar="FILE.onnx", help="Another detector in YuNet's format."),
+    options.false_naming_rate,
+)
 
 
 def recipe_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        options.false_naming_rate,
-        click.option("--detector", type=options.PATH, metavar="FILE.onnx", help="Another detector in YuNet's format."),
-        click.option(
-            "--cohort", metavar="DIR|none", help="Photos of background people.  [default: the shipped statistics]"
-        ),
-        click.option("--drop", metavar="K|auto", default="auto", help="How many leading principal components to drop."),
-        click.option("--features", metavar="learned|gabor|pixels|FILE.onnx", help="The front end.  [default: learned]"),
-        click.option("--method", type=click.Choice(["skku", "fisher", "eigen", "ebgm"]), default="skku"),
-    ):
+    for option in reversed(_RECIPE_OPTIONS):
         command = option(command)
     return command
 
 
-def show(model: Path, manifest: "Manifest", report: "Report") -> None:
-    from collections import Counter
+def _summary(model: Path, training: "edgeface.Training") -> str:
+    contents, recipe = f"{len(training.members)} people", training.recipe
+    if training.stranger_photos:
+        contents += f", {training.stranger_photos} photos of strangers"
+    return (
+        f"Wrote {model}: {contents}; {recipe.method} on {recipe.features} features, "
+        f"{training.dropped} components dropped; false-naming rate {recipe.false_naming_rate:g}."
+    )
 
+
+def show(model: Path, training: "edgeface.Training") -> None:
     from rich.console import Console
     from rich.table import Table
 
-    console = Console(markup=False, highlight=False, emoji=False)
-    counts = Counter((outcome.person, outcome.status == "used") for outcome in report.outcomes)
     table = Table("Person", "Id", "Used", "Left out", "Told apart", box=None, pad_edge=False)
-    for person in manifest.people:
-        apart = "{} of {}".format(*report.told_apart[person.id]) if person.id in report.told_apart else "-"
-        table.add_row(person.name, person.id, str(counts[person.id, True]), str(counts[person.id, False]), apart)
-    console.print(table)
-    lines = [f"{o.status} {o.file}: {o.reason}" for o in report.outcomes if o.status != "used"]
-    lines += [f"warning: {warning}" for warning in report.warnings]
-    recipe, known = manifest.recipe, f", {counts[None, True]} photos of strangers" * bool(counts[None, True])
-    lines.append(
-        f"Wrote {model}: {len(manifest.people)} people{known}; {recipe.method} on {recipe.features} features, "
-        f"{manifest.dropped} components dropped; false-naming rate {recipe.false_naming_rate:g}."
-    )
-    click.echo("\n" + "\n".join(lines).encode(errors="replace").decode())
+    for member in training.members:
+        told_apart = "{} of {}".format(*member.told_apart) if member.told_apart else "-"
+        table.add_row(member.name, member.id, str(member.photos_used), str(member.photos_left_out), told_apart)
+    Console(markup=False, highlight=False, emoji=False).print(table)
+    lines = [f"{photo.status} {photo.file}: {photo.reason}" for photo in training.left_out]
+    lines += [f"warning: {warning}" for warning in training.warnings]
+    lines.append(_summary(model, training))
+    click.echo("\n" + "\n".join(lines).encode(errors="replace").decode())  # a path may hold any bytes
 
 
 @click.command()
 @click.argument("people", type=options.PATH)
 @click.option("-o", "--output", "model", type=options.PATH, metavar="MODEL", required=True, help="The folder to write.")
 @recipe_options
-def train(people: Path, model: Path, **choices: Any) -> None:
+def train(people: Path, model: Path, rate: float | None, **choices: Any) -> None:
     """Make a model from a folder of photos for each person."""
-    recipe, own = recipe_of(**choices)
-    from edgeface.train import pipeline
-
-    show(model, *pipeline.train(people, model, recipe, own))
+    show(model, edgeface.train(people, model, false_naming_rate=rate, **choices))

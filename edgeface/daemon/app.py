@@ -24,7 +24,7 @@ from edgeface.household.retrainer import Retrainer
 from edgeface.household.service import HouseholdService
 from edgeface.mqtt.publisher import Publisher
 from edgeface.page.server import Server
-from edgeface.recognition import manifest
+from edgeface.recognition import model_folder
 from edgeface.store.history import History
 from edgeface.store.models import ModelKeeper
 from edgeface.store.outbox import Outbox
@@ -62,10 +62,10 @@ def check(config: Config) -> None:
     for camera in config.camera:
         if camera.kind == "file":
             next(video_frames(Path(camera.address)))
-    if config.model and not manifest.locate(config.model).exists():
+    if config.model and not model_folder.locate(config.model).exists():
         can_be_made = config.web.listen or people.folders(config.people_folder)
         if not can_be_made:
-            manifest.read(config.model)  # raises, and says how to make one
+            model_folder.read(config.model)  # raises, and says how to make one
     try:
         config.state.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:

@@ -16,7 +16,7 @@ from edgeface.config import CameraSettings, Config, Mqtt
 from edgeface.daemon.app import check
 from edgeface.errors import UserError
 from edgeface.mqtt.connection import Connection
-from edgeface.recognition import manifest
+from edgeface.recognition import model_folder
 from edgeface.recognition.model import Model
 from edgeface.vision.align import TEMPLATE, Array
 from edgeface.vision.landmarks import Face
@@ -55,7 +55,7 @@ def examine(config: Config, frames: Path, seconds: float) -> Iterator[Finding]:
         for warning in people.read_report(config.model_folder).warnings:
             yield "warn", "model", warning
     except UserError as error:
-        if manifest.locate(config.model_folder).exists():
+        if model_folder.locate(config.model_folder).exists():
             yield "fail", "model", str(error)
         else:
             yield "warn", "model", str(error)

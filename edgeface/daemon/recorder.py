@@ -10,8 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from edgeface.household.forgetting import finish_forgetting
-from edgeface.recognition.features import features_of
-from edgeface.recognition.model import front_end
+from edgeface.recognition.embedder import EMBEDDER
 from edgeface.store.history import History
 from edgeface.store.outbox import Outbox
 from edgeface.visits.events import Notice
@@ -32,7 +31,6 @@ class Recorder(Worker):
         self._history = history
         self._outbox = outbox
         self._state = state
-        self._learned = front_end("learned")
         self._jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
 
     def record(self, notice: Notice) -> None:
@@ -48,6 +46,7 @@ class Recorder(Worker):
         self._jobs.put(None)  # behind the visits that still wait
 
     def work(self) -> None:
+        self._jobs.put(self._renew_likenesses)
         job: Job | None = self._prune
         while job:
             self._attempt(job)
@@ -58,15 +57,22 @@ class Recorder(Worker):
     def _attempt(self, job: Job) -> None:
         try:
             job()
-        except (sqlite3.Error, OSError, ValueError) as error:  # the last, for a stored vector of another length
+        except (sqlite3.Error, OSError) as error:
             if str(error) != self.problem:
                 log.error("cannot write the history (%s); recognition goes on", error)
             self.problem = str(error)
 
     def _add(self, notice: Notice) -> None:
         assert notice.portrait is not None
-        self._history.add(notice, features_of(self._learned, notice.portrait.image, notice.portrait.points))
+        self._history.add(notice, EMBEDDER.describe(notice.portrait.image, notice.portrait.points))
         self.problem = ""
+
+    def _renew_likenesses(self) -> None:
+        """A few at a time, behind the visits that wait."""
+        if self._history.likenesses.renew_some():
+            self._jobs.put(self._renew_likenesses)
+        else:
+            self._history.database.drop_backups()
 
     def _prune(self) -> None:
         self._history.prune(time.time())

@@ -20,8 +20,8 @@ from edgeface.errors import UserError
 from edgeface.mqtt.connection import Connection
 from edgeface.mqtt.topics import Topics
 from edgeface.page.login import Login
-from edgeface.recognition.manifest import Recipe
-from edgeface.train.pipeline import train
+from edgeface.recognition.recipe import Recipe
+from edgeface.training.pipeline import train
 
 log = logging.getLogger(__name__)
 PYTHON = [sys.executable, "-P", "-m"]

@@ -5,13 +5,15 @@ from pathlib import Path
 
 from edgeface.evaluate import datasets
 from edgeface.evaluate.datasets import Item
-from edgeface.evaluate.subjects import Locate, Spoil, Subjects, describe, locator
+from edgeface.evaluate.households import Enroller, as_trained
+from edgeface.evaluate.subjects import Locate, Place, Spoil, Subjects, describe, locator
 from edgeface.recognition.features import FrontEnd
-from edgeface.recognition.manifest import Files, Recipe
+from edgeface.recognition.manifest import DETECTOR, Files
 from edgeface.recognition.model import finder, front_end, networks
-from edgeface.train import cohort
-from edgeface.train.reading import Reader
-from edgeface.train.subspace import Scatter
+from edgeface.recognition.recipe import Recipe
+from edgeface.training.background import Background, background_for
+from edgeface.training.calibrate import ALL_SETS
+from edgeface.training.reading import Reader
 from edgeface.vision.align import Array
 
 SAME_CAMERA = ("orl", "yale", "yaleb", "london", "imm", "pointing")
@@ -28,34 +30,46 @@ METHODS = {
 
 @dataclass
 class Bench:
+    """Where a method takes a recipe, None stands for the one under test."""
+
     folders: dict[str, Path]
     recipe: Recipe = field(default_factory=Recipe)
     own: Files = field(default_factory=dict)  # the user's networks
+    peers: dict[str, bytes] = field(default_factory=dict)  # other feature networks to compare with, by name
 
     def __post_init__(self) -> None:
         self.items = {name: datasets.load(name, path) for name, path in self.folders.items() if name in datasets.SETS}
-        self.find = finder(networks("pixels", self.own))
+        self.find = finder(self.own)
         self.locate: Locate = locator(self.find)
-        self.cohort: Scatter | None = None
-        if self.recipe.cohort not in ("shipped", "none"):
-            self.cohort = cohort.from_folder(Path(self.recipe.cohort), self.reader(self.recipe))
-        self._places: dict[Item, tuple[Array, float] | None] = {}
+        self._places: dict[Item, Place | None] = {}
         self._subjects: dict[tuple[str, FrontEnd], Subjects] = {}
         self._fronts: dict[str, FrontEnd] = {}
+        self._backgrounds: dict[Recipe, Background] = {}
 
     def _networks(self, recipe: Recipe) -> Files:
-        theirs = recipe.features == self.recipe.features
-        return networks(recipe.features, {k: v for k, v in self.own.items() if theirs or k == "detector.onnx"})
+        if recipe.features == self.recipe.features:
+            return networks(recipe.features, self.own)
+        return networks(recipe.features, {name: file for name, file in self.own.items() if name == DETECTOR})
 
     def reader(self, recipe: Recipe) -> Reader:
         return Reader(recipe.features, self._networks(recipe))
 
-    def front(self, recipe: Recipe) -> FrontEnd:
+    def front(self, recipe: Recipe | None = None) -> FrontEnd:
+        recipe = recipe or self.recipe
         if recipe.features not in self._fronts:
             self._fronts[recipe.features] = front_end(recipe.features, self._networks(recipe))
         return self._fronts[recipe.features]
 
-    def place(self, item: Item, image: Array) -> tuple[Array, float] | None:
+    def background(self, recipe: Recipe | None = None) -> Background:
+        recipe = recipe or self.recipe
+        if recipe not in self._backgrounds:
+            self._backgrounds[recipe] = background_for(recipe, self.reader(recipe))
+        return self._backgrounds[recipe]
+
+    def enroller(self, recipe: Recipe | None = None, left_out: str = ALL_SETS) -> Enroller:
+        return as_trained(recipe or self.recipe, self.background(recipe), left_out)
+
+    def place(self, item: Item, image: Array) -> Place | None:
         if item not in self._places:
             self._places[item] = self.locate(item, image)
         return self._places[item]
@@ -63,7 +77,8 @@ class Bench:
     def describe(self, items: list[Item], front: FrontEnd, spoil: Spoil | None = None) -> Subjects:
         return describe(items, self.locate if spoil else self.place, front, spoil)
 
-    def subjects(self, name: str, front: FrontEnd) -> Subjects:
+    def subjects(self, name: str, front: FrontEnd | None = None) -> Subjects:
+        front = front or self.front()
         if (name, front) not in self._subjects:
             self._subjects[name, front] = self.describe(self.items[name], front)
         return self._subjects[name, front]

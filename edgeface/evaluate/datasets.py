@@ -14,18 +14,51 @@ from edgeface.people import files_in
 
 # Extended Yale B comes cropped and aligned: the five points of every image, as shares of its width and height.
 YALEB_POINTS = np.array([(0.22, 0.25), (0.76, 0.25), (0.48, 0.53), (0.26, 0.78), (0.71, 0.78)])
+UTK_ORIGINS = ("White", "Black", "Asian", "Indian", "Other")
 
 
 class Item(NamedTuple):
     path: Path
     person: str
     condition: str = ""
-    cropped: bool = False
+    cropped: bool = False  # aligned already, so that detection is skipped
+    tight: bool = False  # cut so close to the face that it needs a border
 
 
 def is_test_identity(name: str) -> bool:
     """No network, cohort or threshold was ever fitted on these LFW people."""
     return zlib.crc32(name.encode()) % 3 == 0
+
+
+def family_part(family: str) -> int:
+    """Of Families in the Wild: part 2 trains, part 3 calibrates, part 1 measures, and part 0 is never read."""
+    return zlib.crc32(family.encode()) % 4
+
+
+def is_measured_with_occlusion(name: str) -> bool:
+    """Half the people of Real World Occluded Faces. The others train the feature network."""
+    return zlib.crc32(name.encode()) % 2 == 0
+
+
+def family_of(person: str) -> str:
+    return person.partition("/")[0]
+
+
+def _family_member(path: Path, match: re.Match[str]) -> Item | None:
+    return Item(path, match[1], tight=True) if family_part(family_of(match[1])) == 1 else None
+
+
+def _utk(path: Path, match: re.Match[str]) -> Item:
+    """The set names nobody, so each photo is a person. The condition is the age and the origin."""
+    return Item(path, path.name, f"{match[1]} {UTK_ORIGINS[int(match[2])]}", tight=True)
+
+
+def _occluded(path: Path, match: re.Match[str]) -> Item | None:
+    return Item(path, match[2], match[1], tight=True) if is_measured_with_occlusion(match[2]) else None
+
+
+def _lfw(path: Path, match: re.Match[str]) -> Item | None:
+    return _plain(path, match) if is_test_identity(match[1]) else None
 
 
 def _yaleb(path: Path, match: re.Match[str]) -> Item:
@@ -46,10 +79,13 @@ def _plain(path: Path, match: re.Match[str]) -> Item:
 
 # By set: the end of a file's path, an example of it, and how to read it.
 SETS: dict[str, tuple[str, str, Callable[[Path, re.Match[str]], Item | None]]] = {
-    "lfw": (
-        r"([^/]+)_(\d{4})\.jpg",
-        "Name/Name_0001.jpg",
-        lambda p, m: _plain(p, m) if is_test_identity(m[1]) else None,
+    "lfw": (r"([^/]+)_(\d{4})\.jpg", "Name/Name_0001.jpg", _lfw),
+    "families": (r"(F\d{4}/MID\d+)/[^/]+\.jpg", "F0002/MID1/P00009_face3.jpg", _family_member),
+    "utk": (r"(\d+)_\d_([0-4])_\d+\.jpg\.chip\.jpg", "1_0_2_20170110213009014.jpg.chip.jpg", _utk),
+    "occluded": (
+        r"(neutral|masked|sunglasses)/([^/]+?)(?:_wearing_[a-z]+)?/[^/]+\.jpg",
+        "masked/bill_gates_wearing_mask/000001.jpg",
+        _occluded,
     ),
     "orl": (r"(s\d+)/(\d+)\.pgm", "s1/1.pgm", _plain),
     "yale": (r"(subject\d\d)\.(?!gif)([a-z]+)(\.gif)?", "subject01.happy", _plain),
@@ -62,9 +98,12 @@ SETS: dict[str, tuple[str, str, Callable[[Path, re.Match[str]], Item | None]]] =
 
 def load(name: str, folder: Path) -> list[Item]:
     pattern, example, read = SETS[name]
-    paths = sorted(files_in(folder)) if folder.is_dir() else []
-    matches = [(path, re.search(f"/{pattern}$", path.absolute().as_posix())) for path in paths]
-    items = [item for path, match in matches if match and (item := read(path, match))]
+    items = []
+    for path in sorted(files_in(folder)) if folder.is_dir() else []:
+        match = re.search(f"/{pattern}$", path.absolute().as_posix())
+        item = read(path, match) if match else None
+        if item:
+            items.append(item)
     if len({item.person for item in items}) < 6:
         raise UserError(f"{folder} does not hold the {name} set; it should have files such as {example}")
     return items

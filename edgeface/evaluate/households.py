@@ -9,15 +9,20 @@ from edgeface.evaluate.subjects import Subjects
 from edgeface.evaluate.tables import Rate
 from edgeface.recognition.features import unit
 from edgeface.recognition.gallery import Gallery, Person
-from edgeface.recognition.manifest import Recipe
 from edgeface.recognition.model import project
-from edgeface.train.enrol import Enrolled, Faces, enrol
-from edgeface.train.subspace import Scatter, class_means
+from edgeface.recognition.recipe import Recipe
+from edgeface.training.background import Background
+from edgeface.training.calibrate import ALL_SETS
+from edgeface.training.enrol import Faces, enrol
+from edgeface.training.subspace import class_means
 from edgeface.vision.align import Array
 from edgeface.vision.network import Network
 from edgeface.vision.quality import USABLE
 
 Enroller = Callable[[Faces], tuple[Network | None, Gallery]]
+NO_ROWS = np.zeros(0, int)
+NOBODY = -1
+HOPELESS = -9.0  # the excess of a face that no threshold would name
 
 
 class Split(NamedTuple):
@@ -29,31 +34,37 @@ class Split(NamedTuple):
 
 
 class Trials(NamedTuple):
-    """One row for each probe of each household."""
+    """One row for each probe of each household. A method's `rows` is a mask over these."""
 
     household: Array
     row: Array
     is_member: Array
     score: Array
+    excess: Array  # of the score over its threshold
     right: Array  # the closest person is the one in the photo
     named: Array  # at the gallery's own threshold
-    closest: Array  # a label of the set; -1 for a face that was not found
+    closest: Array  # a label of the set, or NOBODY
 
-    def members(self, hits: Array, rows: Array | bool = True) -> Rate:
-        return Rate.among(hits[self.is_member & rows], self.household[self.is_member & rows])
+    def _rate(self, hits: Array, rows: Array) -> Rate:
+        return Rate.among(hits[rows], self.household[rows])
 
     def members_named(self, rows: Array | bool = True) -> Rate:
-        return self.members(self.named & self.right, rows)
+        return self._rate(self.named & self.right, self.is_member & rows)
+
+    def members_misnamed(self) -> Rate:
+        return self._rate(self.named & ~self.right, self.is_member)
 
     def strangers_named(self, rows: Array | bool = True) -> Rate:
-        return Rate.among(self.named[~self.is_member & rows], self.household[~self.is_member & rows])
+        return self._rate(self.named, ~self.is_member & rows)
 
-    def threshold_for(self, rate: float) -> float:
-        return float(np.quantile(self.score[~self.is_member], 1 - rate, method="higher"))
+    def shift_for(self, rate: float, rows: Array | bool = True) -> float:
+        """What must be added to every threshold for this share of the strangers to pass."""
+        return float(np.quantile(self.excess[~self.is_member & rows], 1 - rate, method="higher"))
 
-    def named_at(self, rate: float) -> Rate:
-        """Members named rightly at the one threshold that names this share of strangers."""
-        return Rate.among((self.right & (self.score > self.threshold_for(rate)))[self.is_member])
+    def named_at(self, rate: float, strangers: Array | bool = True) -> Rate:
+        """Members named rightly once the thresholds are shifted to name this share of strangers."""
+        passed = self.excess > self.shift_for(rate, strangers)
+        return Rate.among((self.right & passed)[self.is_member])
 
     def rank_one(self, rows: Array | bool = True) -> Rate:
         return Rate.among(self.right[self.is_member & rows])
@@ -80,21 +91,22 @@ def numbered(labels: Array) -> list[Person]:
     return [Person(str(index), str(index)) for index in range(labels.max() + 1)]
 
 
-def as_trained(recipe: Recipe, cohort: Scatter | None = None, left_out: str = "none") -> Enroller:
+def as_trained(recipe: Recipe, background: Background, left_out: str = ALL_SETS) -> Enroller:
     def enroller(faces: Faces) -> tuple[Network | None, Gallery]:
-        enrolled: Enrolled = enrol(numbered(faces.labels), faces, recipe, cohort, left_out)
+        enrolled = enrol(numbered(faces.labels), faces, recipe, background, left_out)
         return enrolled.network, enrolled.gallery
 
     return enroller
 
 
-def unprojected(threshold: float = 1.0) -> Enroller:
+def by_cosine(threshold: float = 0.0, projected_as: Enroller | None = None) -> Enroller:
     """The usual way with a deep network: the cosine to each person's mean, against one threshold."""
 
-    def enroller(faces: Faces) -> tuple[None, Gallery]:
-        means = unit(class_means(faces.features, faces.labels))
-        owners, thresholds = np.arange(len(means)), np.full(len(means), threshold)
-        return None, Gallery(numbered(faces.labels), means, owners, thresholds, means[:0], 1e-9)
+    def enroller(faces: Faces) -> tuple[Network | None, Gallery]:
+        network = projected_as(faces)[0] if projected_as else None
+        means = unit(class_means(project(network, faces.features), faces.labels))
+        owners, thresholds, nobody = np.arange(len(means)), np.full(len(means), threshold), means[:0]
+        return network, Gallery(numbered(faces.labels), means, owners, thresholds, nobody, nobody, spread=1e-9)
 
     return enroller
 
@@ -106,22 +118,36 @@ def faces_in(subjects: Subjects, rows: Array) -> tuple[Faces, Array]:
     return Faces(subjects.features[rows], classes), known
 
 
+def _trials(household: int, split: Split, subjects: Subjects, probes: Subjects, enroller: Enroller) -> Trials:
+    rows = np.r_[split.members, split.strangers]
+    households, is_member = np.full(len(rows), household), np.arange(len(rows)) < len(split.members)
+    faces, known = faces_in(subjects, split.enrolled)
+    if not len(known):
+        low, never = np.full(len(rows), HOPELESS), np.zeros(len(rows), bool)
+        return Trials(households, rows, is_member, low, low, never, never, np.full(len(rows), NOBODY))
+    network, gallery = enroller(faces)
+    matches = gallery.match_all(gallery.probes(project(network, probes.features[rows])))
+    found, usable = probes.quality[rows] > 0, probes.quality[rows] >= USABLE
+    closest = np.where(found, known[matches.closest], NOBODY)
+    return Trials(
+        households,
+        rows,
+        is_member,
+        score=np.where(found, matches.score, -1.0),
+        excess=np.where(usable, matches.score - matches.threshold, HOPELESS),
+        right=closest == probes.labels[rows],
+        named=matches.named & usable,
+        closest=closest,
+    )
+
+
 def play(subjects: Subjects, splits: Iterable[Split], enroller: Enroller, probes: Subjects | None = None) -> Trials:
     """`probes` are the same photos, spoiled. A face that was not found is a miss."""
-    probes, records = probes or subjects, []
-    for household, split in enumerate(splits):
-        (faces, known), rows = faces_in(subjects, split.enrolled), np.r_[split.members, split.strangers]
-        network, gallery = enroller(faces) if len(known) else (None, Gallery.empty())
-        for place, (row, vector) in enumerate(zip(rows, project(network, probes.features[rows]), strict=True)):
-            [match] = gallery.match_together([vector], [probes.quality[row]])
-            closest = known[int(match.closest.id)] if match.closest and probes.quality[row] else -1
-            score = match.score if closest >= 0 else -1.0
-            right = closest == probes.labels[row]
-            records.append((household, row, place < len(split.members), score, right, bool(match.person), closest))
-    return Trials(*map(np.array, zip(*records, strict=True)))
+    parts = [_trials(number, split, subjects, probes or subjects, enroller) for number, split in enumerate(splits)]
+    return Trials(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
-def closed_set(subjects: Subjects, enrolled: Array, recipe: Recipe, probes: Subjects | None = None) -> Trials:
+def closed_set(subjects: Subjects, enrolled: Array, enroller: Enroller, probes: Subjects | None = None) -> Trials:
     """Everyone is a member: the rows of the mask are enrolled, and the others are probes."""
-    split = Split(np.flatnonzero(enrolled), np.flatnonzero(~enrolled), np.zeros(0, int))
-    return play(subjects, [split], as_trained(recipe), probes)
+    split = Split(np.flatnonzero(enrolled), np.flatnonzero(~enrolled), NO_ROWS)
+    return play(subjects, [split], enroller, probes)

@@ -9,16 +9,17 @@ import numpy as np
 
 from edgeface.errors import UserError
 from edgeface.evaluate.bench import METHODS, Bench
-from edgeface.evaluate.households import Split, Trials, as_trained, faces_in, numbered, play
+from edgeface.evaluate.households import NO_ROWS, Split, Trials, faces_in, numbered, play
 from edgeface.evaluate.report import chart, picture
 from edgeface.evaluate.subjects import Subjects
 from edgeface.evaluate.tables import Cell, Rate, Table
 from edgeface.people import Outcome
-from edgeface.recognition.features import features_of
-from edgeface.recognition.manifest import Recipe
-from edgeface.train.enrol import Enrolled, enrol
-from edgeface.train.household import Household, chosen, gather, stack, why_empty
-from edgeface.train.projection import folds_of
+from edgeface.recognition.features import FrontEnd, features_of
+from edgeface.recognition.recipe import Recipe
+from edgeface.training.enrol import enrol
+from edgeface.training.projection import folds_of
+from edgeface.training.reading import stack
+from edgeface.training.sorting import SortedPhotos, chosen, sort_photos, why_empty
 from edgeface.vision import photos
 from edgeface.vision.align import TEMPLATE
 
@@ -26,38 +27,44 @@ MOST_IN_MATRIX, HARDEST = 15, 8
 MOST_COMPARED = 2000  # photos; beyond this the slower methods are not run
 
 
-def _subjects(household: Household) -> Subjects:
+def _subjects(household: SortedPhotos) -> Subjects:
     """The members' faces, then those of _strangers under one more label."""
     groups = [*map(chosen, household.shots.values()), household.strangers]
-    faces, labels = [face for group in groups for face in group], np.repeat(range(len(groups)), list(map(len, groups)))
-    return Subjects(
-        stack([face.features for face in faces]), np.array([face.quality for face in faces]), labels, labels
-    )
+    faces = [face for group in groups for face in group]
+    labels = np.repeat(range(len(groups)), [len(group) for group in groups])
+    features, quality = stack([face.features for face in faces]), np.array([face.quality for face in faces])
+    return Subjects(features, quality, labels, conditions=labels)
 
 
 def _splits(subjects: Subjects, people: int) -> list[Split]:
     """Each photo is held out once as a member's. Each person is also left out once, and is then a stranger."""
-    labels, none = subjects.labels[subjects.labels < people], np.zeros(0, int)
-    splits = [Split(np.flatnonzero(~held), np.flatnonzero(held), none) for held in folds_of(labels)]
+    labels = subjects.labels[subjects.labels < people]
+    splits = [Split(np.flatnonzero(~held), np.flatnonzero(held), NO_ROWS) for held in folds_of(labels)]
     for group in range(min(people, 3) if people > 1 else 0):
-        splits.append(Split(np.flatnonzero(labels % 3 != group), none, np.flatnonzero(labels % 3 == group)))
-    return [*splits, Split(np.arange(len(labels)), none, np.flatnonzero(subjects.labels == people))]
+        splits.append(Split(np.flatnonzero(labels % 3 != group), NO_ROWS, np.flatnonzero(labels % 3 == group)))
+    return [*splits, Split(np.arange(len(labels)), NO_ROWS, np.flatnonzero(subjects.labels == people))]
 
 
-def _validate(bench: Bench, household: Household, recipe: Recipe) -> tuple[Trials, Enrolled, list[Cell]]:
-    subjects, cohort = _subjects(household), bench.cohort if recipe == bench.recipe else None
-    splits = _splits(subjects, len(household.shots))
-    trials, faces = play(subjects, splits, as_trained(recipe, cohort)), faces_in(subjects, splits[-1].enrolled)[0]
+def _face_ms(front: FrontEnd, repeats: int = 10) -> float:
+    noise = np.random.default_rng(0).integers(0, 255, (112, 112, 3), np.uint8)
     started_s = time.process_time()
-    enrolled = enrol(numbered(faces.labels), faces, recipe, cohort)
-    fitted_s, sample = time.process_time(), np.random.default_rng(0).integers(0, 255, (112, 112, 3), np.uint8)
-    for _ in range(10):
-        features_of(bench.front(recipe), sample, TEMPLATE)
-    costs = [100 * (time.process_time() - fitted_s), fitted_s - started_s]
+    for _ in range(repeats):
+        features_of(front, noise, TEMPLATE)
+    return 1000 * (time.process_time() - started_s) / repeats
+
+
+def _validate(bench: Bench, household: SortedPhotos, recipe: Recipe) -> tuple[Trials, list[Cell]]:
+    subjects = _subjects(household)
+    splits = _splits(subjects, len(household.shots))
+    trials = play(subjects, splits, bench.enroller(recipe))
+    faces, _ = faces_in(subjects, splits[-1].enrolled)
+    started_s = time.process_time()
+    enrolled = enrol(numbered(faces.labels), faces, recipe, bench.background(recipe))
+    fitting_s = time.process_time() - started_s
     size_kb = (len(enrolled.graph or b"") + enrolled.gallery.templates.nbytes) // 1000
     strangers = Rate.among(trials.named[~trials.is_member])
     named = Rate.among((trials.named & trials.right)[trials.is_member])
-    return trials, enrolled, [trials.rank_one(), named, strangers, *costs, size_kb]
+    return trials, [trials.rank_one(), named, strangers, _face_ms(bench.front(recipe)), fitting_s, size_kb]
 
 
 def _confusion(trials: Trials, subjects: Subjects, names: list[str]) -> Table:
@@ -98,20 +105,21 @@ def _hardest(trials: Trials, folder: Path, outcomes: list[Outcome], names: list[
 
 def own(bench: Bench) -> Iterator[Table]:
     folder, recipe = bench.folders["people"], bench.recipe
-    households = {recipe.features: (household := gather(folder, bench.reader(recipe)))}
+    household = sort_photos(folder, bench.reader(recipe))
+    households = {recipe.features: household}
     if not household.shots:
         raise why_empty(folder, household)
     if all(len(shots) < 2 for shots in household.shots.values()):
         raise UserError(f"nobody in {folder} has two usable photos, so none can be held out; add photos")
-    trials, enrolled, figures = _validate(bench, household, recipe)
+    trials, figures = _validate(bench, household, recipe)
     names = [person.name for person in household.shots]
     outcomes = [shot.outcome for shots in household.shots.values() for shot in shots]
     rows = [[f"Chosen: {recipe.method}, {recipe.features}", *figures]]
     for title, other in METHODS.items() if len(outcomes) <= MOST_COMPARED else ():
         if other != recipe:
             if other.features not in households:
-                households[other.features] = gather(folder, bench.reader(other))
-            rows.append([title, *_validate(bench, households[other.features], other)[2]])
+                households[other.features] = sort_photos(folder, bench.reader(other))
+            rows.append([title, *_validate(bench, households[other.features], other)[1]])
     method = (
         f"{len(outcomes)} photos of {len(names)} people in three folds. Strangers are members left out in turn, and "
         "the faces in _strangers. Size is that of the projection and the gallery."
@@ -119,5 +127,5 @@ def own(bench: Bench) -> Iterator[Table]:
     columns = ["Method", "Rank 1", "Members named", "Strangers named", "ms a face", "Fit, s", "Size, kB"]
     yield Table("Your photos", method, columns, rows)
     yield _confusion(trials, _subjects(household), names)
-    yield _distributions(trials, float(np.median(enrolled.gallery.thresholds)))
+    yield _distributions(trials, float(np.median(trials.score - trials.excess)))
     yield _hardest(trials, folder, outcomes, names)

@@ -3,6 +3,7 @@
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,9 @@ from edgeface.evaluate.report import chart
 from edgeface.evaluate.subjects import Subjects
 from edgeface.evaluate.tables import Cell, Rate, Table
 from edgeface.recognition.features import Pixels, unit
-from edgeface.recognition.manifest import Recipe
-from edgeface.train.projection import folds_of
-from edgeface.train.subspace import Scatter, discriminants, fold, principal_axes
+from edgeface.recognition.recipe import Recipe
+from edgeface.training.projection import folds_of
+from edgeface.training.subspace import Scatter, discriminants, fold, principal_axes
 from edgeface.vision.align import Array, Framing, grey_of, standardise
 
 
@@ -148,14 +149,22 @@ def _cost(job: Callable[[], object]) -> list[Cell]:
     return [1000 * spent_s, peak / 1e6]
 
 
+def _through_matrices(scatter: Scatter, axes: Array) -> list[Array]:
+    return [axes.T @ (factor.T @ factor) @ axes for factor in (scatter.between, scatter.within)]
+
+
+def _through_factors(scatter: Scatter, axes: Array) -> list[Array]:
+    reduced = scatter.onto(axes)
+    return [factor.T @ factor for factor in (reduced.between, reduced.within)]
+
+
 def savings(bench: Bench) -> Iterator[Table]:
     rows: list[list[Cell]] = []
     for front in (CLOSE, Greys(Framing(80, 100, *Pixels.framing[2:]))):
         subjects = bench.subjects("orl", front)
         scatter = Scatter.of(subjects.features, subjects.labels)
-        axes, factors = principal_axes(scatter.total, 200), (scatter.between, scatter.within)
-        explicit = _cost(lambda axes=axes, factors=factors: [axes.T @ (f.T @ f) @ axes for f in factors])  # type: ignore[misc]
-        factored = _cost(lambda axes=axes, factors=factors: [(p := f @ axes).T @ p for f in factors])  # type: ignore[misc]
+        axes = principal_axes(scatter.total, 200)
+        explicit, factored = (_cost(partial(job, scatter, axes)) for job in (_through_matrices, _through_factors))
         rows.append(["{} x {}".format(*front.framing), *explicit, *factored])
     columns = ["Pixels", "Explicit, ms", "Explicit, MB", "Factored, ms", "Factored, MB"]
     yield Table(

@@ -10,7 +10,7 @@ from edgeface.evaluate.papers import CLOSE
 from edgeface.evaluate.report import picture
 from edgeface.evaluate.tables import Table
 from edgeface.recognition.ebgm.match import Graphs
-from edgeface.train.subspace import Scatter, fold, principal_axes
+from edgeface.training.subspace import Scatter, fold, principal_axes
 from edgeface.vision import photos
 from edgeface.vision.align import Array, crop
 
@@ -45,7 +45,9 @@ def pictures(bench: Bench) -> Iterator[Table]:
         picture(_tiled(fold(scatter, axes, 0, 6, 0.1).T.reshape(shape), 6, 3), "Fisherfaces"),
         picture(_tiled(kernels, 8, 1), "The 40 Gabor kernels, real part"),
     ]
-    image = photos.read((item := bench.items["yale"][2]).path)[0]
-    if place := bench.place(item, image):
+    item = bench.items["yale"][2]
+    image, _ = photos.read(item.path)
+    place = bench.place(item, image)
+    if place:
         figures.append(picture(_fitted(graphs, crop(image, place[0], graphs.framing)), "A fitted graph"))
     yield Table("Pictures", "From the Yale face database (Belhumeur, Hespanha and Kriegman).", figures=figures)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from edgeface.errors import UserError
-from edgeface.evaluate import own, papers, pictures, protocols, variation, video
+from edgeface.evaluate import families, groups, own, papers, pictures, protocols, variation, video
 from edgeface.evaluate.bench import SAME_CAMERA, Bench
 from edgeface.evaluate.tables import Table
 
@@ -19,8 +19,11 @@ EVALUATIONS: dict[str, tuple[Callable[[Bench], Iterator[Table]], Sequence[str]]]
     "lighting": (variation.lighting, ["yaleb"]),
     "turn": (variation.turn, ["pointing"]),
     "imm": (variation.pose, ["imm"]),
+    "families": (families.families, ["families"]),
+    "groups": (groups.groups, ["utk"]),
     "lfw": (protocols.lfw, ["lfw"]),
     "degraded": (protocols.degraded, ["lfw"]),
+    "covered": (protocols.covered, ["occluded"]),
     "same-camera": (protocols.same_camera, SAME_CAMERA),
     "video": (video.video, ["signers"]),
 }
@@ -28,7 +31,9 @@ EVALUATIONS: dict[str, tuple[Callable[[Bench], Iterator[Table]], Sequence[str]]]
 
 def tables(bench: Bench, only: Sequence[str]) -> Iterator[Table]:
     possible = [name for name, (_, needs) in EVALUATIONS.items() if set(needs) & set(bench.folders)]
-    if missing := set(only) - set(possible):
+    missing = set(only) - set(possible)
+    if missing:
         raise UserError(f"--only {min(missing)} is not among what these folders allow: {', '.join(possible)}")
     for name in only or possible:
-        yield from EVALUATIONS[name][0](bench)
+        evaluation, _ = EVALUATIONS[name]
+        yield from evaluation(bench)

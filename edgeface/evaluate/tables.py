@@ -8,6 +8,22 @@ import numpy as np
 
 from edgeface.vision.align import Array
 
+Z = 1.96  # deviations to each side of a 95% interval
+RESAMPLINGS = 1000
+
+
+def _wilson_interval(count: int, of: int) -> Array:
+    reach = Z * (count * (of - count) / of + Z**2 / 4) ** 0.5
+    return (count + Z**2 / 2 + np.array([-reach, reach])) / (of + Z**2)
+
+
+def _resampled_interval(hits: Array, groups: Array) -> Array:
+    counts, sizes = np.bincount(groups, hits), np.bincount(groups)
+    present = np.flatnonzero(sizes)
+    picks = np.random.default_rng(0).choice(present, (RESAMPLINGS, len(present)))
+    shares = counts[picks].sum(axis=1) / sizes[picks].sum(axis=1)
+    return np.quantile(shares, [0.025, 0.975])
+
 
 class Rate(msgspec.Struct):
     count: int
@@ -20,11 +36,7 @@ class Rate(msgspec.Struct):
         count, of = int(np.sum(hits)), len(hits)
         if groups is None or not of:
             return cls(count, of)
-        reach = 1.96 * (count * (of - count) / of + 0.96) ** 0.5
-        wilson = (count + 1.92 + np.array([-reach, reach])) / (of + 3.84)
-        counts, sizes = np.bincount(groups, hits), np.bincount(groups)
-        picks = np.random.default_rng(0).choice(np.flatnonzero(sizes), (1000, np.count_nonzero(sizes)))
-        ends = [*wilson, *np.quantile(counts[picks].sum(axis=1) / sizes[picks].sum(axis=1), [0.025, 0.975])]
+        ends = [*_wilson_interval(count, of), *_resampled_interval(hits, groups)]
         return cls(count, of, (max(float(min(ends)), 0), min(float(max(ends)), 1)))
 
     @property
@@ -44,11 +56,9 @@ Cell = str | int | float | Rate
 
 
 def text_of(cell: Cell) -> str:
-    return (
-        f"{cell:.3g}"
-        if isinstance(cell, float) and abs(cell) < 100
-        else str(round(cell) if isinstance(cell, float) else cell)
-    )
+    if not isinstance(cell, float):
+        return str(cell)
+    return f"{cell:.3g}" if abs(cell) < 100 else str(round(cell))
 
 
 @dataclass

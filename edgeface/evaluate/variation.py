@@ -8,7 +8,7 @@ from edgeface.evaluate.bench import METHODS, Bench
 from edgeface.evaluate.households import closed_set
 from edgeface.evaluate.subjects import resized, rolled
 from edgeface.evaluate.tables import Cell, Rate, Table
-from edgeface.recognition.manifest import Recipe
+from edgeface.recognition.recipe import Recipe
 
 PANS = (0, 15, 30, 45)
 IMM_PROBES = {"Smiling": ["2"], "Turned about 30 degrees": ["3", "4"], "Side light": ["5"]}
@@ -18,7 +18,7 @@ def lighting(bench: Bench) -> Iterator[Table]:
     rows: list[list[Cell]] = []
     for title, recipe in (METHODS | {"SKKUfaces, gabor": Recipe("skku", "gabor", cohort="none")}).items():
         subjects = bench.subjects("yaleb", bench.front(recipe))
-        trials = closed_set(subjects, subjects.conditions == "1", recipe)
+        trials = closed_set(subjects, subjects.conditions == "1", bench.enroller(recipe))
         rows.append([title, *(trials.rank_one(subjects.conditions[trials.row] == n) for n in "2345")])
     method = "Rank 1 on Extended Yale B, trained on subset 1, by the lamp's angle from the camera."
     yield Table("Lighting", method, ["Method", "To 25 degrees", "To 50", "To 77", "Beyond"], rows)
@@ -31,7 +31,7 @@ def turn(bench: Bench) -> Iterator[Table]:
     for title, recipe in METHODS.items():
         subjects, hits = bench.describe(level, bench.front(recipe)), np.zeros(len(level), bool)
         for known in (1, 2):
-            trials = closed_set(subjects, (series == known) & (pans == 0), recipe)
+            trials = closed_set(subjects, (series == known) & (pans == 0), bench.enroller(recipe))
             hits[trials.row] |= trials.right & (series[trials.row] != known)
         rows.append([title, *(Rate.among(hits[np.abs(pans) == pan]) for pan in PANS)])
     method = "Rank 1 on Pointing'04: one frontal photo from one series against the other series, both ways."
@@ -42,7 +42,7 @@ def pose(bench: Bench) -> Iterator[Table]:
     rows: list[list[Cell]] = []
     for title, recipe in METHODS.items():
         subjects = bench.subjects("imm", bench.front(recipe))
-        trials = closed_set(subjects, subjects.conditions == "1", recipe)
+        trials = closed_set(subjects, subjects.conditions == "1", bench.enroller(recipe))
         conditions = subjects.conditions[trials.row]
         rows.append([title, *(trials.rank_one(np.isin(conditions, kind)) for kind in IMM_PROBES.values())])
     yield Table("IMM", "Rank 1 with one neutral frontal photo of each person enrolled.", ["Method", *IMM_PROBES], rows)
@@ -61,6 +61,8 @@ def roll_and_size(bench: Bench) -> Iterator[Table]:
     rows: list[list[Cell]] = []
     for title, recipe in METHODS.items():
         views = [bench.describe(items, bench.front(recipe), spoil) for spoil in spoils.values()]
-        rows.append([title, *(closed_set(views[0], enrolled, recipe, probes).rank_one() for probes in views)])
+        rows.append(
+            [title, *(closed_set(views[0], enrolled, bench.enroller(recipe), probes).rank_one() for probes in views)]
+        )
     method = "Rank 1 on ORL through the detector: five photos enrolled, and two as probes. Roll is in degrees."
     yield Table("Roll and size", method, ["Method", *spoils], rows)

@@ -13,9 +13,10 @@ from edgeface.evaluate.tables import Cell, Rate, Table
 from edgeface.recognition.features import features_of
 from edgeface.recognition.gallery import Person
 from edgeface.recognition.model import Model
-from edgeface.train.enrol import Faces, enrol
+from edgeface.training.enrol import Faces, enrol
 from edgeface.vision.align import Array
 from edgeface.vision.quality import GOOD, USABLE, quality_of
+from edgeface.visits.events import Event
 from edgeface.visits.watcher import Watcher
 
 # The clips of each person in Intel's sample videos, model-labelled by clothing
@@ -34,13 +35,24 @@ def _features(bench: Bench, clip: Path) -> list[Array]:
     frames = list(video_frames(clip))
     images = [frame.image for frame in frames[:: len(frames) // 8 + 1]]
     faces = [(image, face) for image in images for face in bench.find(image)[:1]]
-    front = bench.front(bench.recipe)
+    front = bench.front()
     return [features_of(front, image, face.points) for image, face in faces if quality_of(face, image.shape) >= USABLE]
+
+
+def _outcome(events: list[Event], signer: str) -> str:
+    names = {event.name for event in events if event.name}
+    called_stranger = any(event.event == "stranger" for event in events)
+    if names - {signer}:
+        return "wrong name"
+    if names:
+        return "stranger first" if called_stranger else "right name"
+    return "stranger" if called_stranger else "no decision"
 
 
 def _visits(model: Model, clip: Path, signer: str) -> Iterator[tuple[str, float]]:
     """Each visit's outcome, and the time from the clip's first good face to its first event."""
-    watcher, notices, good_s = Watcher(model, "evaluate", "video"), [], np.inf
+    watcher = Watcher(model, "evaluate", "video")
+    notices, good_s = [], np.inf
     for frame in video_frames(clip):
         notices += watcher.step(frame)
         if any(quality_of(face, frame.image.shape) >= GOOD for face in watcher.followed_faces()):
@@ -48,12 +60,8 @@ def _visits(model: Model, clip: Path, signer: str) -> Iterator[tuple[str, float]
     events = [notice.event for notice in notices + watcher.finish(frame.time_s)]
     for visit in dict.fromkeys(event.visit for event in events) or [""]:
         own = [event for event in events if event.visit == visit]
-        names, kinds = {event.name for event in own} - {None}, {event.event for event in own}
-        if names:
-            outcome = "wrong name" if names != {signer} else "stranger first" if "stranger" in kinds else "right name"
-        else:
-            outcome = "stranger" if "stranger" in kinds else "no decision"
-        yield outcome, max(own[0].time_s - good_s, 0.0) if own else np.inf
+        delay_s = max(own[0].time_s - good_s, 0.0) if own else np.inf
+        yield _outcome(own, signer), delay_s
 
 
 def video(bench: Bench) -> Iterator[Table]:
@@ -63,8 +71,8 @@ def video(bench: Bench) -> Iterator[Table]:
         enrolled = [SIGNERS[member][turn % len(SIGNERS[member])] for member in members]
         labels = np.repeat(np.arange(3), [len(features[name]) for name in enrolled])
         faces = Faces(np.vstack([features[name] for name in enrolled]), labels)
-        trained = enrol([Person(member, member) for member in members], faces, bench.recipe, bench.cohort)
-        model = Model(bench.recipe, bench.find, bench.front(bench.recipe), trained.network, trained.gallery)
+        trained = enrol([Person(member, member) for member in members], faces, bench.recipe, bench.background())
+        model = Model(bench.recipe, bench.find, bench.front(), trained.network, trained.gallery)
         for signer, names in SIGNERS.items():
             for name in set(names) - set(enrolled):
                 visits += [(signer in members, *visit) for visit in _visits(model, clips[name], signer)]

@@ -8,15 +8,22 @@ import numpy as np
 
 from edgeface import people
 from edgeface.config import Config
-from edgeface.recognition import manifest
+from edgeface.errors import ImageError
+from edgeface.people import Outcome
+from edgeface.recognition import manifest, model_folder
+from edgeface.recognition.embedder import EMBEDDER
+from edgeface.recognition.features import unit
 from edgeface.recognition.gallery import Person
-from edgeface.recognition.model import Model, pack
+from edgeface.recognition.model import finder, pack_without
 from edgeface.store.history import History
 from edgeface.store.models import SPARES
 from edgeface.store.outbox import Outbox
-from edgeface.vision.align import Array
+from edgeface.vision import photos
+from edgeface.vision.align import Array, overlap
+from edgeface.vision.finder import SAME_FACE_OVERLAP
 
 MARKS = "forgetting"  # in the state folder: a file for each person whom a running daemon may still name
+MOST_PHOTOS = 20  # are enough to know a face by
 OUT_OF_REACH = (
     "edgeface cannot reach: backups, copies of the model on other devices, what subscribers such as Home Assistant "
     "recorded, the system journal, photos of them in other people's folders, and visits in which they were not "
@@ -30,15 +37,15 @@ def forget(person: Person, config: Config, history: History, outbox: Outbox) -> 
     A running daemon names them until it has taken up the model without them. So the model goes first, and a mark is
     left, by which `finish_forgetting` removes what the daemon stored in between.
     """
-    likeness = _likeness_of(person, config.model_folder)
+    likeness = _likeness_of(person, config)
     _remove_from_model(person, config)
     _leave_mark(person, config.state)
-    photos = _remove_folder(person, config.people_folder)
+    photo_count = _remove_folder(person, config.people_folder)
     visits = history.forget(person.id, likeness)
     outbox.forget(person.id)
     return (
-        f"Forgot {person.name}: {photos} photos, {visits} visits, and their place in the model. Their MQTT topics and "
-        f"Home Assistant entities go when the daemon next reaches the broker. {OUT_OF_REACH}"
+        f"Forgot {person.name}: {photo_count} photos, {visits} visits, and their place in the model. Their MQTT topics "
+        f"and Home Assistant entities go when the daemon next reaches the broker. {OUT_OF_REACH}"
     )
 
 
@@ -57,21 +64,40 @@ def finish_forgetting(state: Path, history: History, outbox: Outbox, still_named
         mark.unlink(missing_ok=True)
 
 
-def _likeness_of(person: Person, model: Path) -> Array | None:
-    likeness = people.read_report(model).likeness.get(person.id)
-    return np.array(likeness, np.float32) if likeness else None
+def _likeness_of(person: Person, config: Config) -> Array | None:
+    """The mean features of their photos: as the trainer left them, unless it had another embedder."""
+    report = people.read_report(config.model_folder)
+    if report.embedder == EMBEDDER.id and person.id in report.likeness:
+        return np.array(report.likeness[person.id], np.float32)
+    theirs = [outcome for outcome in report.outcomes if outcome.person == person.id and outcome.status == "used"]
+    vectors = [vector for outcome in theirs[:MOST_PHOTOS] for vector in _described(outcome, config.people_folder)]
+    return unit(np.sum(vectors, axis=0)) if vectors else None
+
+
+def _described(outcome: Outcome, people_folder: Path) -> list[Array]:
+    """The face that the trainer used, if the photo still shows it."""
+    try:
+        photo = photos.scan(people_folder / outcome.file, finder())
+    except ImageError:
+        return []
+    used = [
+        face
+        for face in photo.faces
+        if outcome.box and overlap(photo.box_in_file(face), outcome.box) > SAME_FACE_OVERLAP
+    ]
+    return [EMBEDDER.describe(photo.image, face.points) for face in used]
 
 
 def _remove_from_model(person: Person, config: Config) -> None:
     """With the trainer's by-products and the spare. The projection is refitted at the next retraining."""
     spares = config.state / SPARES
-    if not manifest.locate(config.model_folder).exists():
+    if not model_folder.locate(config.model_folder).exists():
         shutil.rmtree(spares, ignore_errors=True)
         return
-    old, files = manifest.read(config.model_folder)  # raises for a damaged model, whose spare must then stay
-    gallery = Model.of(old, files).gallery.without(person.id)
+    old, files = model_folder.read(config.model_folder)  # raises for a damaged model, whose spare must then stay
+    without_them = pack_without(person.id, old, files)
     shutil.rmtree(spares, ignore_errors=True)
-    manifest.write(config.model_folder, pack(old.recipe, old.dropped, gallery, files))
+    model_folder.write(config.model_folder, without_them)
 
 
 def _mark_of(person_id: str, state: Path) -> Path:

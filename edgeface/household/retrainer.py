@@ -96,10 +96,12 @@ class Retrainer(Worker):
             self._report("")
             return
         obstacle = obstacle_to_retraining(survey)
-        self._report(obstacle or "")
-        if obstacle is None:
-            log.info("retraining, because %s", reason)
-            self._child = _start_trainer(self._config)
+        if obstacle:
+            self._report(f"{reason}, but {obstacle}")
+            return
+        self._report("")
+        log.info("retraining, because %s", reason)
+        self._child = _start_trainer(self._config)
 
     def _needs_survey(self) -> bool:
         before = self._seen

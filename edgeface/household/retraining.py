@@ -11,7 +11,7 @@ from edgeface.people import Report
 from edgeface.recognition.manifest import Manifest
 
 Trained = tuple[Manifest, Report]
-# `train.pipeline.retrain`. The caller hands it in, because the daemon must never load what it imports.
+# `training.pipeline.retrain`. The caller hands it in, because the daemon must never load what it imports.
 Train = Callable[[Path, Path, float | None, bool], Trained]
 
 
@@ -21,6 +21,8 @@ def reason_to_retrain(survey: Survey) -> str | None:
         return "the household was changed"
     if survey.model_is_damaged:  # a copy may be under way, and the options that made it cannot be read
         return None
+    if survey.manifest and survey.manifest.is_outdated:
+        return "the model is from an older edgeface, and may give a child's name to other children"
     if not survey.photos:  # this device only recognises, with a model from elsewhere
         return None
     if survey.manifest is None:

@@ -19,7 +19,7 @@ from edgeface.household.retrainer import Retrainer
 from edgeface.household.retraining import Train, loss_by_retraining, retrain_if_due
 from edgeface.household.survey import take_survey
 from edgeface.people import Outcome
-from edgeface.recognition import manifest
+from edgeface.recognition import model_folder
 from edgeface.recognition.gallery import Person
 from edgeface.store.files import write_whole
 from edgeface.store.history import History
@@ -56,8 +56,8 @@ class HouseholdService:
     def find(self, name: str) -> Person:
         """The person with this id or name, wherever a trace of them is left."""
         known = self.people_with_folders()
-        if manifest.locate(self._config.model_folder).exists():
-            known += manifest.read(self._config.model_folder)[0].people
+        if model_folder.locate(self._config.model_folder).exists():
+            known += model_folder.read(self._config.model_folder)[0].people
         known += self.history.people()
         by_id = [person for person in known if person.id == name]
         by_name = [person for person in known if people.id_of(person.name) == people.id_of(name)]

@@ -12,7 +12,7 @@ from edgeface.config import Config
 from edgeface.household.lock import can_create
 from edgeface.household.request import RetrainingRequest, read_request
 from edgeface.people import Report
-from edgeface.recognition import manifest
+from edgeface.recognition import manifest, model_folder
 from edgeface.recognition.gallery import Person
 from edgeface.recognition.manifest import Manifest
 from edgeface.store.models import sound_manifest, spare_folder
@@ -69,7 +69,7 @@ def _within_person(file: str) -> str:
 
 
 def take_survey(config: Config) -> Survey:
-    model = manifest.locate(config.model_folder)
+    model = model_folder.locate(config.model_folder)
     spare = spare_folder(config.model_folder, config.state)
     current = sound_manifest(model)
     is_damaged = current is None and (_has_files(model) or spare.exists())

@@ -53,7 +53,7 @@ class VisitRoutes:
         model = self._control.status.model
         known = {person.id: person for person in model.gallery.people}
         image, _ = photos.read(io.BytesIO(picture))
-        vector = await asyncio.to_thread(model.describe, image, points)
+        vector = await asyncio.to_thread(model.vector, image, points)
         nearest = [
             {"file": outcome.file, "person": known[outcome.person], "score": score}
             for outcome, score in self._household.album.nearest(vector)

@@ -1,17 +1,14 @@
 """Front ends: each turns an aligned crop into a vector."""
 
-import math
 from typing import Protocol
 
 import cv2
 import numpy as np
 
-from edgeface.errors import UserError
+from edgeface.errors import OptionError
 from edgeface.recognition.gabor import ORIENTATIONS, FilterBank
 from edgeface.vision.align import ARCFACE, Array, Framing, colour_of, crop, grey_of, standardise
 from edgeface.vision.network import Network
-
-LEARNED = Framing(64, 64, 8, 16, 96)
 
 
 class FrontEnd(Protocol):
@@ -64,47 +61,36 @@ class Gabor:
     def __call__(self, pixels: Array) -> Array:
         responses = self._bank(even_light(grey_of(pixels)))
         magnitudes = np.abs(responses)
+        pooled, phase = self._pooled(magnitudes), self._phase(responses, magnitudes)
+        return unit(np.r_[unit(pooled.ravel()), self.PHASE_WEIGHT * unit(phase.ravel())])
+
+    def _pooled(self, magnitudes: Array) -> Array:
+        """(kernel, y, x) to (row of cells, half as many columns, frequency, orientation)."""
         stacked = magnitudes.reshape(-1, self.framing.width)
-        pooled = cv2.resize(stacked, (self.CELLS, self.CELLS * len(magnitudes)), interpolation=cv2.INTER_AREA)
-        cells = unit(np.sqrt(pooled).reshape(-1, self.CELLS**2).T).reshape(self.CELLS, self.CELLS, -1, ORIENTATIONS)
-        both_ways = (cells + cells[:, ::-1][..., -np.arange(ORIENTATIONS)])[:, : self.CELLS // 2]
-        phase = responses[:ORIENTATIONS].real.sum(axis=0) / (np.linalg.norm(magnitudes[:ORIENTATIONS], axis=0) + 1e-3)
-        phase = cv2.resize(phase, (self.PHASE_PX, self.PHASE_PX), interpolation=cv2.INTER_AREA)
-        return unit(np.r_[unit(both_ways.ravel()), self.PHASE_WEIGHT * unit(phase.ravel())])
+        means = cv2.resize(stacked, (self.CELLS, self.CELLS * len(magnitudes)), interpolation=cv2.INTER_AREA)
+        jets = unit(np.sqrt(means).reshape(-1, self.CELLS**2).T)
+        cells = jets.reshape(self.CELLS, self.CELLS, -1, ORIENTATIONS)
+        mirrored = cells[:, ::-1][..., -np.arange(ORIENTATIONS)]
+        return (cells + mirrored)[:, : self.CELLS // 2]
 
-
-def planes(grey: Array) -> Array:
-    """The network's input: the crop, and its contrast against the local light, which shows what is in shadow."""
-    middle = np.sort(grey[12:56:2, 14:50:2], axis=None)
-    shade, shine = (int(middle[round(share * len(middle))]) + 1 for share in (0.3, 0.98))
-    gamma = min(max(math.log(0.6) / math.log(min(shade / shine, 0.95)), 0.3), 1)  # lifts deep shade to 0.6 of the light
-    light = cv2.blur(pixels := cv2.pow(grey.astype(np.float32), gamma) * shine ** (1 - gamma), (7, 7))
-    return np.stack([standardise(pixels), 7 * (pixels - light) / (light + 4)])
-
-
-class Learned:
-    """The shipped network, on the crop and its mirror image."""
-
-    framing = LEARNED
-
-    def __init__(self, graph: bytes) -> None:
-        self._network = Network(graph)
-
-    def __call__(self, pixels: Array) -> Array:
-        face = planes(grey_of(pixels))
-        return unit(self._network(np.stack([face, face[..., ::-1]])).sum(axis=0))
+    def _phase(self, responses: Array, magnitudes: Array) -> Array:
+        """The finest waves' real part, freed of their strength."""
+        strength = np.linalg.norm(magnitudes[:ORIENTATIONS], axis=0) + 1e-3
+        phase = responses[:ORIENTATIONS].real.sum(axis=0) / strength
+        return cv2.resize(phase, (self.PHASE_PX, self.PHASE_PX), interpolation=cv2.INTER_AREA)
 
 
 class ArcFace:
-    """A user's network: 112 x 112 RGB scaled to -1..1, channels first, and one vector out."""
+    """The shipped network or a user's: 112 x 112 RGB scaled to -1..1, channels first, and one vector out."""
 
     framing = ARCFACE
 
     def __init__(self, graph: bytes) -> None:
         self._network = Network(graph)
         shape = self._network.input_shape
-        if len(shape) != 4 or any(isinstance(a, int) and a != b for a, b in zip(shape, (1, 3, 112, 112), strict=True)):
-            raise UserError(f"the feature network takes {shape}; give an ArcFace-style one that takes [1, 3, 112, 112]")
+        sizes = zip(shape, (1, 3, 112, 112), strict=False)
+        if len(shape) != 4 or any(isinstance(size, int) and size != wanted for size, wanted in sizes):
+            raise OptionError(f"the feature network takes {shape}; give one that takes [1, 3, 112, 112]")
 
     def __call__(self, pixels: Array) -> Array:
         blob = cv2.dnn.blobFromImage(colour_of(pixels), 1 / 128, mean=(127.5, 127.5, 127.5), swapRB=True)

@@ -3,63 +3,78 @@
 import io
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
-from weakref import WeakValueDictionary
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from edgeface.errors import UserError
-from edgeface.recognition import manifest as disk
+from edgeface.errors import ModelError
+from edgeface.recognition import model_folder
 from edgeface.recognition.ebgm.match import Graphs
-from edgeface.recognition.features import ArcFace, FrontEnd, Gabor, Learned, Pixels, features_of, unit
+from edgeface.recognition.embedder import EMBEDDER
+from edgeface.recognition.features import ArcFace, FrontEnd, Gabor, Pixels, features_of, unit
+from edgeface.recognition.format1 import GreyNetwork
 from edgeface.recognition.gallery import Gallery, Match
-from edgeface.recognition.manifest import Files, FrontEndName, Manifest, Recipe
+from edgeface.recognition.manifest import (
+    BUNCH,
+    DETECTOR,
+    FEATURES,
+    FORMAT,
+    GALLERY,
+    LANDMARKS,
+    MANIFEST,
+    PROJECTION,
+    Files,
+    Manifest,
+    checksum,
+)
+from edgeface.recognition.recipe import FrontEndName, Recipe
 from edgeface.vision.align import Array
 from edgeface.vision.finder import Finder
 from edgeface.vision.landmarks import Face
-from edgeface.vision.network import SHIPPED, Network
+from edgeface.vision.network import SHIPPED, Network, shared
 from edgeface.vision.quality import quality_of
 
-T = TypeVar("T")
 # By name: each front end, and the files that it is made from
 _FRONT_ENDS: dict[FrontEndName, tuple[Callable[..., FrontEnd], list[str]]] = {
     "pixels": (Pixels, []),
     "gabor": (Gabor, []),
-    "learned": (Learned, [disk.FEATURES]),
-    "arcface": (ArcFace, [disk.FEATURES]),
-    "graphs": (Graphs, [disk.BUNCH]),
+    "learned": (EMBEDDER.preprocessing, [FEATURES]),
+    "arcface": (ArcFace, [FEATURES]),
+    "graphs": (Graphs, [BUNCH]),
 }
-_IN_USE = WeakValueDictionary[object, Any]()
+
+
+def _network_file(name: str, own: Files) -> bytes:
+    if name in own:
+        return own[name]
+    return (EMBEDDER.weights if name == FEATURES else SHIPPED / name).read_bytes()
 
 
 def networks(features: FrontEndName, own: Files | None = None) -> Files:
     """The files that a front end and the finder need: the user's `own`, or else the shipped ones."""
-    names = [disk.DETECTOR, disk.LANDMARKS, *_FRONT_ENDS[features][1]]
-    return {name: (own or {}).get(name) or (SHIPPED / name).read_bytes() for name in names}
-
-
-def _shared(make: Callable[..., T], *contents: bytes) -> T:
-    """A retrained model nearly always has the networks of the last one, and then uses the same copy of them."""
-    key = (make, *map(disk.checksum, contents))
-    return _IN_USE.get(key) or _IN_USE.setdefault(key, make(*contents))
+    _, front_end_files = _FRONT_ENDS[features]
+    return {name: _network_file(name, own or {}) for name in (DETECTOR, LANDMARKS, *front_end_files)}
 
 
 def finder(files: Files | None = None) -> Finder:
-    files = files or networks("pixels")
-    return _shared(Finder, files[disk.DETECTOR], files[disk.LANDMARKS])
+    return shared(Finder, *(_network_file(name, files or {}) for name in (DETECTOR, LANDMARKS)))
 
 
-def front_end(name: FrontEndName, files: Files | None = None) -> FrontEnd:
-    make, needs = _FRONT_ENDS[name]
-    return _shared(make, *(networks(name, files)[file] for file in needs))
+def front_end(features: FrontEndName, files: Files | None = None) -> FrontEnd:
+    make, names = _FRONT_ENDS[features]
+    return shared(make, *(_network_file(name, files or {}) for name in names))
 
 
 def project(projection: Network | None, features: Array) -> Array:
-    """Rows of features to the unit vectors that a gallery compares."""
+    """Rows of features to unit vectors in the gallery's space."""
     return unit(projection(features)) if projection else features
+
+
+class Description(NamedTuple):
+    probe: Array  # for this model's gallery
+    likeness: Array  # the embedder's features, which tell one face from the next whatever the model
 
 
 @dataclass(frozen=True)
@@ -72,62 +87,85 @@ class Model:
 
     @classmethod
     def load(cls, folder: Path) -> "Model":
-        return cls.of(*disk.read(folder))
+        return cls.of(*model_folder.read(folder))
 
     @classmethod
     def of(cls, manifest: Manifest, files: Files) -> "Model":
         try:
-            arrays = np.load(io.BytesIO(files[disk.GALLERY]))
-            thresholds = np.array(manifest.thresholds)
-            gallery = Gallery(manifest.people, thresholds=thresholds, spread=manifest.spread, **arrays)
-            projection = Network(files[disk.PROJECTION]) if disk.PROJECTION in files else None
-            model = cls(manifest.recipe, finder(files), front_end(manifest.recipe.features, files), projection, gallery)
-            if len(thresholds) != len(gallery.owners) or len(gallery.people) != len(set(gallery.owners.tolist())):
-                raise ValueError("its people or thresholds are not those of the gallery")
-            if manifest.alignment != model.front.framing:
-                raise ValueError("its alignment is not that of the front end")
+            front = _front_end_of(manifest, files)
+            gallery = _gallery_of(manifest, files)
         except (KeyError, ValueError) as error:
-            raise UserError(f"the model's manifest is damaged ({error}); train it again") from error
-        return model
+            raise ModelError(f"the model's manifest is damaged ({error}); train it again") from error
+        projection = Network(files[PROJECTION]) if PROJECTION in files else None
+        return cls(manifest.recipe, finder(files), front, projection, gallery)
 
     @classmethod
     def empty(cls) -> "Model":
         """Knows nobody, but tells one stranger from the next."""
-        return cls(Recipe(), finder(), front_end("learned"), None, Gallery.empty())
+        return cls(Recipe(), finder(), EMBEDDER.front, None, Gallery.empty())
 
-    def describe(self, image: Array, points: Array) -> Array:
-        vector: Array = project(self.projection, features_of(self.front, image, points)[None])[0]
-        return vector
+    def vector(self, image: Array, points: Array) -> Array:
+        """The face with these five points, as a unit vector in the gallery's space."""
+        return project(self.projection, features_of(self.front, image, points)[None])[0]
 
-    @cached_property
-    def _learned(self) -> FrontEnd:
-        return self.front if self.recipe.features == "learned" else front_end("learned")
-
-    def describe_twice(self, image: Array, points: Array) -> tuple[Array, Array]:
-        """Also as learned features, which tell one face from the next whatever the method, and outlive a retraining."""
-        likeness = features_of(self._learned, image, points)
-        features = likeness if self._learned is self.front else features_of(self.front, image, points)
-        return project(self.projection, features[None])[0], likeness
+    def describe(self, image: Array, points: Array) -> Description:
+        likeness = EMBEDDER.describe(image, points)
+        features = likeness if self.front is EMBEDDER.front else features_of(self.front, image, points)
+        [probe] = self.gallery.probes(project(self.projection, features[None]))
+        return Description(probe, likeness)
 
     def identify(self, image: Array, faces: list[Face]) -> list[Match]:
-        vectors = [self.describe(image, face.points) for face in faces]
-        return self.gallery.match_together(vectors, [quality_of(face, image.shape) for face in faces])
+        probes = [self.gallery.probes(self.vector(image, face.points)[None])[0] for face in faces]
+        return self.gallery.match_together(probes, [quality_of(face, image.shape) for face in faces])
+
+
+def _front_end_of(manifest: Manifest, files: Files) -> FrontEnd:
+    front: FrontEnd
+    if manifest.recipe.features == "learned" and manifest.alignment == GreyNetwork.framing:
+        front = shared(GreyNetwork, files[FEATURES])
+    else:
+        front = front_end(manifest.recipe.features, files)
+    if manifest.alignment != front.framing:
+        raise ValueError("its alignment is not that of the front end")
+    return front
+
+
+def _gallery_of(manifest: Manifest, files: Files) -> Gallery:
+    arrays = np.load(io.BytesIO(files[GALLERY]))
+    templates, owners = arrays["templates"], arrays["owners"]
+    if len(manifest.thresholds) != len(owners) or len(manifest.people) != len(set(owners.tolist())):
+        raise ValueError("its people or thresholds are not those of the gallery")
+    cohort = templates[:0] if manifest.format == 1 else arrays["cohort"].astype(np.float32)
+    thresholds = np.array(manifest.thresholds)
+    return Gallery(manifest.people, templates, owners, thresholds, arrays["strangers"], cohort, manifest.spread)
 
 
 def pack(recipe: Recipe, dropped: int, gallery: Gallery, files: Files) -> Files:
     """`files`, which are the networks, with the gallery and a manifest added."""
+    alignment = front_end(recipe.features, files).framing
+    return _with_gallery(Manifest(FORMAT, recipe, alignment, dropped, [], [], gallery.spread, {}), gallery, files)
+
+
+def pack_without(person_id: str, manifest: Manifest, files: Files) -> Files:
+    """A model as it was read, less one person. It keeps its format, since it keeps its networks and thresholds."""
+    return _with_gallery(manifest, _gallery_of(manifest, files).without(person_id), files)
+
+
+def _with_gallery(manifest: Manifest, gallery: Gallery, files: Files) -> Files:
     arrays = io.BytesIO()
-    np.savez(arrays, templates=gallery.templates, owners=gallery.owners, strangers=gallery.strangers)
-    files = {name: content for name, content in files.items() if name != disk.MANIFEST}
-    files[disk.GALLERY] = arrays.getvalue()
-    manifest = Manifest(
-        format=disk.FORMAT,
-        recipe=recipe,
-        alignment=front_end(recipe.features, files).framing,
-        dropped=dropped,
+    np.savez(
+        arrays,
+        templates=gallery.templates,
+        owners=gallery.owners,
+        strangers=gallery.strangers,
+        cohort=gallery.cohort.astype(np.float16),
+    )
+    covered = {name: content for name, content in files.items() if name != MANIFEST}
+    covered[GALLERY] = arrays.getvalue()
+    manifest = msgspec.structs.replace(
+        manifest,
         people=gallery.people,
         thresholds=gallery.thresholds.tolist(),
-        spread=gallery.spread,
-        checksums={name: disk.checksum(content) for name, content in files.items()},
+        checksums={name: checksum(content) for name, content in covered.items()},
     )
-    return files | {disk.MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))}
+    return covered | {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))}

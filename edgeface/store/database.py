@@ -47,6 +47,8 @@ class Database:
             if version > len(self._migrations):
                 raise UserError(f"{path} was written by a newer edgeface; upgrade, or move the file away")
             connection.executescript(_SETTINGS)
+            if path and 0 < version < len(self._migrations):
+                _back_up(connection, Path(f"{path}.backup-{version}"))
             for number, script in enumerate(self._migrations[version:], version + 1):
                 connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
         except BaseException:
@@ -105,8 +107,14 @@ class Database:
             self._supersedes_file = False
             log.info("%s can be written again", self.path)
 
+    def drop_backups(self) -> None:
+        """For when a migration is complete: a copy would outlive the age limit of its rows."""
+        for backup in self.path.parent.glob(f"{self.path.name}.backup-*"):
+            backup.unlink(missing_ok=True)
+
     def scrub(self) -> None:
-        """Leave no copy of deleted rows: not in the journal, and not in a damaged file set aside earlier."""
+        """Leave no copy of deleted rows: not in the journal, a backup, or a damaged file set aside earlier."""
+        self.drop_backups()
         self.query("PRAGMA wal_checkpoint(TRUNCATE)")
         for kept in self.path.parent.glob(f"{self.path.name}.damaged-*"):
             kept.unlink(missing_ok=True)
@@ -114,6 +122,17 @@ class Database:
     def close(self) -> None:
         with self._lock:
             self._connection.close()
+
+
+def _back_up(connection: sqlite3.Connection, backup: Path) -> None:
+    """A disk without room for it does not stop a migration, which is all or nothing anyway."""
+    try:
+        backup.touch(mode=0o600)
+        with contextlib.closing(sqlite3.connect(backup)) as copy:
+            connection.backup(copy)
+    except (sqlite3.Error, OSError) as error:
+        backup.unlink(missing_ok=True)
+        log.warning("cannot write %s (%s); going on without it", backup, error)
 
 
 def _is_damage(error: Exception) -> bool:

@@ -1,18 +1,19 @@
 """Past visits with their best picture, bounded by age and size."""
 
-import sqlite3
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from edgeface.recognition.embedder import EMBEDDER
 from edgeface.recognition.gallery import Person
 from edgeface.store.database import Database
+from edgeface.store.likenesses import Likenesses, packed
 from edgeface.vision.align import Array
 from edgeface.vision.photos import jpeg
 from edgeface.visits.events import Notice
 
-ALIKE = 0.68  # two portraits' learned features, from which they are taken for one person
+ALIKE = EMBEDDER.likeness.same_visitor
 RECENT_STRANGERS = 500  # a new stranger is compared with this many, so a long history does not slow the recorder
 RECENT_OWN = 200  # and nameless visits with this many of a person who is being forgotten
 JOURNAL_BYTES = 400_000  # of the size limit, kept free for SQLite's journal
@@ -34,7 +35,11 @@ MIGRATIONS = [
     CREATE INDEX by_outcome ON visits (outcome, started);
     CREATE INDEX by_camera ON visits (camera, started);
     CREATE INDEX by_lookalikes ON visits (lookalikes, started)
+    """,
     """
+    ALTER TABLE portraits ADD COLUMN embedder TEXT NOT NULL DEFAULT '';  -- the id of the one that made `likeness`
+    CREATE INDEX by_embedder ON portraits (embedder)
+    """,
 ]
 FILTERS = ("id", "person", "outcome", "camera", "lookalikes")
 
@@ -44,10 +49,6 @@ class LastSeen(NamedTuple):
     time_s: float
 
 
-def _vectors(rows: list[sqlite3.Row]) -> Array:
-    return np.array([np.frombuffer(row["likeness"], np.float16) for row in rows], np.float32)
-
-
 def _id_of(person: Person | None) -> str | None:
     return person.id if person else None
 
@@ -55,6 +56,7 @@ def _id_of(person: Person | None) -> str | None:
 class History:
     def __init__(self, state: Path, days: float, megabytes: float) -> None:
         self.database = Database(state / "history.db", MIGRATIONS)
+        self.likenesses = Likenesses(self.database)
         self._keep_s = days * DAY_S
         self._most_bytes = megabytes * 1e6 - JOURNAL_BYTES
 
@@ -65,7 +67,7 @@ class History:
         self.database.close()
 
     def add(self, notice: Notice, likeness: Array) -> None:
-        """Record a visit that has ended. `likeness` is its portrait's learned features, which outlive a retraining."""
+        """Record a visit that has ended. `likeness` is the embedder's features of its portrait."""
         event = notice.event
         match = notice.match
         portrait = notice.portrait
@@ -97,11 +99,10 @@ class History:
         with self.database.transaction() as connection:
             inserted = connection.execute(f"INSERT OR IGNORE INTO visits ({columns}) VALUES ({values})", row)
             if inserted.rowcount:
-                vector = likeness.astype(np.float16).tobytes()
                 points = portrait.points.astype(np.float32).tobytes()
                 connection.execute(
-                    "INSERT INTO portraits VALUES (?, ?, ?, ?)",
-                    (inserted.lastrowid, vector, points, jpeg(portrait.image)),
+                    "INSERT INTO portraits VALUES (?, ?, ?, ?, ?)",
+                    (inserted.lastrowid, packed(likeness), points, jpeg(portrait.image), EMBEDDER.id),
                 )
             else:  # a visit that spans a restart comes twice, and keeps its first row
                 connection.execute("UPDATE visits SET duration = ? WHERE id = ?", (event.duration, event.visit))
@@ -110,25 +111,25 @@ class History:
     def _group_of(self, likeness: Array) -> str | None:
         """The group of the recent stranger who looks most like this, if any does."""
         rows = self.database.query(
-            "SELECT lookalikes, likeness FROM visits JOIN portraits USING (number)"
+            "SELECT lookalikes, number, likeness, embedder FROM visits JOIN portraits USING (number)"
             " WHERE outcome = 'stranger' AND lookalikes IS NOT NULL ORDER BY started DESC LIMIT ?",
             RECENT_STRANGERS,
         )
         if not rows:
             return None
-        scores = _vectors(rows) @ likeness
+        scores = self.likenesses.of(rows) @ likeness
         return rows[scores.argmax()]["lookalikes"] if scores.max() >= ALIKE else None
 
     def forget(self, person: str, likeness: Array | None) -> int:
         """Delete their visits, and nameless ones that look like them or like `likeness`. Returns how many."""
-        faces = "SELECT number, likeness FROM visits JOIN portraits USING (number) WHERE"
+        faces = "SELECT number, likeness, embedder FROM visits JOIN portraits USING (number) WHERE"
         theirs = self.database.query(f"{faces} person = ?", person)
         nameless = self.database.query(f"{faces} person IS NULL")
-        known = list(_vectors(theirs[-RECENT_OWN:]))
+        known = list(self.likenesses.of(theirs[-RECENT_OWN:]))
         if likeness is not None:
             known.append(likeness)
         if known and nameless:
-            best_scores = (_vectors(nameless) @ np.array(known).T).max(axis=1)
+            best_scores = (self.likenesses.of(nameless) @ np.array(known).T).max(axis=1)
             theirs += [row for row, score in zip(nameless, best_scores, strict=True) if score >= ALIKE]
         with self.database.transaction() as connection:
             connection.executemany("DELETE FROM visits WHERE number = ?", [(row["number"],) for row in theirs])

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from edgeface.errors import UserError
-from edgeface.recognition import manifest
+from edgeface.recognition import manifest, model_folder
 from edgeface.recognition.manifest import Manifest
 from edgeface.recognition.model import Model
 
@@ -24,7 +24,7 @@ def spare_folder(model: Path, state: Path) -> Path:
 def signature_of(model: Path) -> Signature:
     """Changes whenever a file of the model does, and reads none. It is empty where there is no model."""
     try:
-        stats = {path.name: path.stat() for path in sorted(manifest.locate(model).iterdir())}
+        stats = {path.name: path.stat() for path in sorted(model_folder.locate(model).iterdir())}
     except OSError:
         return ()
     return tuple((name, stat.st_ino, stat.st_ctime_ns, stat.st_size) for name, stat in stats.items())
@@ -80,7 +80,7 @@ class ModelKeeper:
             return None
 
     def _load(self) -> Model:
-        contents, files = manifest.read(self._folder)
+        contents, files = model_folder.read(self._folder)
         model = Model.of(contents, files)
         self.problem = ""
         log.info("using the model %s: %d people", self._folder, len(contents.people))
@@ -95,4 +95,4 @@ class ModelKeeper:
         if kept.exists() and kept.read_bytes() == files[manifest.MANIFEST]:
             return
         self._spare.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        manifest.write(self._spare, files)
+        model_folder.write(self._spare, files)

@@ -1,11 +1,13 @@
 """Candidate faces from any network in YuNet's format, run by OpenCV."""
 
+import contextlib
 import threading
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
 
-from edgeface.errors import UserError
+from edgeface.errors import OptionError
 from edgeface.vision.align import Array, colour_of
 
 SMALLEST_PX = 24  # the face widths that one pass finds
@@ -21,6 +23,20 @@ _SCORE = 14
 _ROW_LENGTH = 15
 
 
+_LOG_LEVEL_LOCK = threading.Lock()
+
+
+@contextlib.contextmanager
+def _opencv_silenced() -> Iterator[None]:
+    """Every new FaceDetectorYN prints a warning about a setting that OpenCV itself has made."""
+    with _LOG_LEVEL_LOCK:
+        before = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        try:
+            yield
+        finally:
+            cv2.utils.logging.setLogLevel(before)
+
+
 class Detector(threading.local):
     """Each thread that uses it gets a network of its own."""
 
@@ -30,12 +46,13 @@ class Detector(threading.local):
         no_config = np.empty(0, np.uint8)
         side_px = 2 * STRIDE_PX
         try:
-            self._network = cv2.FaceDetectorYN.create(
-                "onnx", weights, no_config, (side_px, side_px), threshold, DUPLICATE_OVERLAP, MOST_CANDIDATES
-            )
+            with _opencv_silenced():
+                self._network = cv2.FaceDetectorYN.create(
+                    "onnx", weights, no_config, (side_px, side_px), threshold, DUPLICATE_OVERLAP, MOST_CANDIDATES
+                )
             self._network.detect(np.zeros((side_px, side_px, 3), np.uint8))  # a wrong network fails only when run
         except cv2.error as error:
-            raise UserError("the detector is not an ONNX network in YuNet's format; leave out --detector") from error
+            raise OptionError("the detector is not an ONNX network in YuNet's format; use the shipped one") from error
 
     def once(self, image: Array, scale: float = 1.0) -> Array:
         """One pass over the image resized by `scale`: rows of box (4), points (10) and score, in image pixels."""

@@ -1,7 +1,6 @@
 """Photo files as people keep them, to upright BGR pixels and the faces in them."""
 
 import contextlib
-import warnings
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -10,7 +9,8 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 import cv2
 import numpy as np
 
-from edgeface.errors import UserError
+from edgeface import process
+from edgeface.errors import ImageError
 from edgeface.vision.align import Array, Box, colour_of
 from edgeface.vision.finder import Finder
 from edgeface.vision.landmarks import Face
@@ -20,6 +20,7 @@ if TYPE_CHECKING:  # a daemon that only watches video never loads Pillow
 
 MOST_PIXELS = 250_000_000
 QUICK_PX, THOROUGH_PX = 960, 3000  # the least that the long side is reduced to
+SMALL_FACE_PX = 64  # a narrower face gains from more pixels
 SUFFIXES = {
     ".jpg",
     ".jpeg",
@@ -38,10 +39,8 @@ SUFFIXES = {
 _FORMATS = ["JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF"]
 _HEIC_BRANDS = {b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypmif1", b"ftypmsf1"}
 
-warnings.filterwarnings("ignore", module="PIL")  # odd metadata is no concern of the user's
 
-
-class NotAnImageError(UserError):
+class NotAnImageError(ImageError):
     """The file is of no image format that edgeface reads."""
 
 
@@ -68,14 +67,15 @@ def _heif() -> list[str]:
 
 @contextlib.contextmanager
 def opened(source: Path | BinaryIO) -> Iterator["Image.Image"]:
-    """The image with only its header read. Whatever goes wrong inside becomes a UserError with the cause."""
+    """The image with only its header read. Whatever goes wrong inside becomes an ImageError with the cause."""
     from PIL import Image, UnidentifiedImageError
 
-    Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit refuses 200 MP phone photos; ours is checked below
+    if process.is_claimed():
+        Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit refuses 200 MP phone photos; ours is checked below
     try:
         file = source.open("rb") if isinstance(source, Path) else source
     except OSError as error:
-        raise UserError(f"cannot be read: {error.strerror}") from error
+        raise ImageError(f"cannot be read: {error.strerror}") from error
     with file:
         start = file.read(12)
         formats = _FORMATS + (_heif() if start[4:8] == b"ftyp" else [])
@@ -83,14 +83,16 @@ def opened(source: Path | BinaryIO) -> Iterator["Image.Image"]:
             image = Image.open(file, formats=formats)
             if image.width * image.height > MOST_PIXELS:
                 megapixels = image.width * image.height // 10**6
-                raise UserError(f"too large: {megapixels} MP, and the limit is {MOST_PIXELS // 10**6} MP; shrink it")
+                raise ImageError(f"too large: {megapixels} MP, and the limit is {MOST_PIXELS // 10**6} MP; shrink it")
             yield image
+        except Image.DecompressionBombError as error:
+            raise ImageError("too large for Pillow; shrink it, or raise PIL.Image.MAX_IMAGE_PIXELS") from error
         except UnidentifiedImageError as error:
             if start[4:] in _HEIC_BRANDS and not _heif():
-                raise UserError('HEIC needs the heic extra: pip install ".[heic]", or save it as JPEG') from error
+                raise ImageError('HEIC needs the heic extra: pip install ".[heic]", or save it as JPEG') from error
             raise NotAnImageError("damaged, or not a photo; save it again as JPEG or PNG") from error
         except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:  # each decoder has its own
-            raise UserError(f"damaged: {error}; copy it again") from error
+            raise ImageError(f"damaged: {error}; copy it again") from error
 
 
 def read(source: Path | BinaryIO, long_side_px: int = THOROUGH_PX) -> tuple[Array, float]:
@@ -108,19 +110,30 @@ def read(source: Path | BinaryIO, long_side_px: int = THOROUGH_PX) -> tuple[Arra
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
         if image.mode not in ("L", "RGB"):
             image = image.convert("RGB")
-        if (factor := max(image.size) // long_side_px) > 1:
-            image = image.reduce(factor)
+        factor_left = max(image.size) // long_side_px  # `draft` reduces only a JPEG
+        if factor_left > 1:
+            image = image.reduce(factor_left)
         pixels = np.asarray(image)
     bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else colour_of(pixels)
     return bgr, full / max(pixels.shape[:2])
 
 
-def scan(path: Path, find: Finder) -> Photo:
-    """Decode small, which is quick, and again larger only if that showed no face or a small one."""
-    image, scale = read(path, QUICK_PX)
+def _reduced(source: Path | Array, long_side_px: int) -> tuple[Array, float]:
+    """What `read` gives, also of an array."""
+    if isinstance(source, Path):
+        return read(source, long_side_px)
+    factor = min(max(source.shape[:2]) // long_side_px, *source.shape[:2])
+    if factor <= 1:
+        return source, 1
+    return cv2.resize(source, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA), factor
+
+
+def scan(source: Path | Array, find: Finder) -> Photo:
+    """Search it small, which is quick, and again larger only if that showed no face or a small one."""
+    image, scale = _reduced(source, QUICK_PX)
     faces = find(image)
-    if scale > 1 and (not faces or faces[-1].box[2] < 64):
-        image, scale = read(path)
+    if scale > 1 and (not faces or faces[-1].box[2] < SMALL_FACE_PX):
+        image, scale = _reduced(source, THOROUGH_PX)
         faces = find(image)
     return Photo(image, scale, faces)
 

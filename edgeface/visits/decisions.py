@@ -3,10 +3,10 @@
 import itertools
 from collections.abc import Iterable, Iterator
 
+from edgeface.recognition.embedder import SameFace
 from edgeface.recognition.gallery import Gallery, Person
 from edgeface.visits.events import Event, Kind, Notice, Origin, Portrait, timestamp
 from edgeface.visits.evidence import Verdict
-from edgeface.visits.likeness import SameFace
 from edgeface.visits.observation import Observation, View
 from edgeface.visits.policy import Policy
 from edgeface.visits.track import Track
@@ -73,13 +73,12 @@ class Visits:
             notices.append(self._notice("left", visit, now_s))
         return notices
 
-    def use(self, gallery: Gallery, same_face: SameFace, now_s: float) -> list[Notice]:
+    def use(self, gallery: Gallery, now_s: float) -> list[Notice]:
         """Carry on with another gallery. Visits keep their verdicts and lose their views.
 
         The visit of someone who is not in the gallery ends, with neither name nor portrait.
         """
         self._gallery = gallery
-        self._same_face = same_face
         people = {person.id: person for person in gallery.people}
         removed = []
         for visit in self:

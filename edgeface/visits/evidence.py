@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
+from edgeface.recognition.embedder import SameFace
 from edgeface.recognition.features import unit
 from edgeface.recognition.gallery import Gallery, Match, Person
 from edgeface.vision.align import Array
 from edgeface.vision.quality import GOOD
-from edgeface.visits.likeness import SameFace
 from edgeface.visits.observation import View
 from edgeface.visits.policy import Policy
 
@@ -51,8 +51,8 @@ class Evidence:
     def mean(self) -> Array:
         """Not scaled to length 1: its product with a template is then the weighted mean of the views' scores."""
         weights = np.array([_weight(view) for view in self.views], np.float32)
-        vectors = np.array([view.vector for view in self.views])
-        return weights @ vectors / weights.sum()
+        probes = np.array([view.probe for view in self.views])
+        return weights @ probes / weights.sum()
 
     @property
     def likeness(self) -> Array:
@@ -82,7 +82,7 @@ class Evidence:
 
     def _most_show(self, person: Person, gallery: Gallery) -> bool:
         voters = self.views[: self._policy.voting_views]
-        votes = sum(gallery.match(view.vector).person == person for view in voters)
+        votes = sum(gallery.match(view.probe).person == person for view in voters)
         return votes > len(voters) / 2
 
     def _was_seen_well(self, match: Match, final: bool) -> bool:

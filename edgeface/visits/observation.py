@@ -18,7 +18,7 @@ class View(NamedTuple):
 
     time_s: float
     quality: float
-    vector: Array  # for the gallery to match, alone or in a weighted mean
+    probe: Array  # for the gallery to match, alone or in a weighted mean
     likeness: Array  # of length 1, to compare with other views whatever the gallery's method
 
 

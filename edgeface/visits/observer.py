@@ -42,8 +42,8 @@ class Observer:
     def _view(self, image: Array, points: Array, time_s: float, quality: float) -> View | None:
         if quality < USABLE:
             return None
-        vector, likeness = self.model.describe_twice(image, points)
-        return View(time_s, quality, vector, likeness)
+        probe, likeness = self.model.describe(image, points)
+        return View(time_s, quality, probe, likeness)
 
 
 def _has_room(box: Box, neighbours: Sequence[Box], frame_width_px: int) -> bool:

@@ -2,7 +2,7 @@
 
 Lengths are in face widths, and margins in spreads (the deviation of strangers' scores), so that they hold for any
 camera and any method. Frames come about 0.1 s apart, and an interval such as 0.49 s stops just short of a whole number
-of frames, so that jitter does not make it a frame longer. What depends on the feature network is in `likeness`.
+of frames, so that jitter does not make it a frame longer. What depends on the feature network is in the embedder.
 """
 
 import math

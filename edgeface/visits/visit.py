@@ -2,11 +2,11 @@
 
 import math
 
+from edgeface.recognition.embedder import SameFace
 from edgeface.recognition.gallery import Gallery, Match, Person
 from edgeface.vision.quality import GOOD, USABLE
 from edgeface.visits.events import Kind, Portrait
 from edgeface.visits.evidence import Evidence, Verdict
-from edgeface.visits.likeness import SameFace
 from edgeface.visits.observation import Grade, Observation, View
 from edgeface.visits.policy import Policy
 from edgeface.visits.track import Track
@@ -127,7 +127,7 @@ class Visit:
     def _shows_another(self, view: View, gallery: Gallery, same_face: SameFace) -> bool:
         """The gallery settles this where it knows the view; otherwise the view is compared with the earlier ones."""
         if self.verdict:
-            match = gallery.match(view.vector)
+            match = gallery.match(view.probe)
             if match.person and self.person:
                 return match.person != self.person
             if match.person and match.margin > self._policy.newcomer_margin:

@@ -7,6 +7,7 @@ tells the tracker what the visits need of it: how long a face may rest, and whic
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from edgeface.recognition.embedder import EMBEDDER
 from edgeface.recognition.model import Model
 from edgeface.vision.finder import SMALLEST_FACE_PX
 from edgeface.vision.frames import Frame
@@ -14,7 +15,6 @@ from edgeface.vision.landmarks import Face
 from edgeface.vision.motion import Area
 from edgeface.visits.decisions import Visits
 from edgeface.visits.events import FaceInView, Notice, Origin
-from edgeface.visits.likeness import SAME_FACE
 from edgeface.visits.observer import Observer
 from edgeface.visits.policy import POLICY, Policy
 from edgeface.visits.track import Track
@@ -56,7 +56,7 @@ class Watcher:
         self._find = model.find
         self._tracker = Tracker(smallest_px, ignore, policy)
         self._observer = Observer(model, policy)
-        self._visits = Visits(Origin(node, camera, run, to_epoch), model.gallery, SAME_FACE, policy)
+        self._visits = Visits(Origin(node, camera, run, to_epoch), model.gallery, EMBEDDER.likeness.same_face, policy)
         self._snapshot = self._take_snapshot()
 
     def wants(self, time_s: float) -> bool:
@@ -111,7 +111,7 @@ class Watcher:
         """Carry on with a retrained model. The visit of someone who is no longer in it ends, without a name."""
         self._find = model.find
         self._observer = Observer(model, self._policy)
-        notices = self._visits.use(model.gallery, SAME_FACE, now_s)
+        notices = self._visits.use(model.gallery, now_s)
         for visit in self._visits:
             if visit.portrait is None:
                 continue

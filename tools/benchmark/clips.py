@@ -9,8 +9,8 @@ import numpy as np
 
 from edgeface.cameras.decoder import video_frames
 from edgeface.evaluate.video import SIGNERS
-from edgeface.recognition.manifest import Recipe
-from edgeface.train.pipeline import train
+from edgeface.recognition.recipe import Recipe
+from edgeface.training.pipeline import train
 from edgeface.vision import photos
 from edgeface.vision.align import Array
 from tools import rig

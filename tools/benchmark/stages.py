@@ -13,6 +13,7 @@ from edgeface.evaluate.tables import Cell, Table
 from edgeface.recognition.features import features_of, unit
 from edgeface.recognition.gallery import Gallery, Person
 from edgeface.recognition.model import Model, front_end
+from edgeface.training.cohort import MOST_AVERAGES
 from edgeface.vision.align import Array
 from edgeface.vision.network import SHIPPED
 from tools.benchmark.baseline import Step
@@ -47,14 +48,20 @@ def multiply_adds(file: Path, shape: tuple[int, ...]) -> float:
 def _gallery(people: int, size: int) -> tuple[Gallery, Array]:
     templates = unit(np.random.default_rng(0).standard_normal((people, size), np.float32))
     everyone = [Person(str(number), "") for number in range(people)]
-    return Gallery(everyone, templates, np.arange(people), np.ones(people), templates[:0], 0.1), templates[0]
+    cohort = np.resize(templates, (MOST_AVERAGES, size))
+    return Gallery(everyone, templates, np.arange(people), np.ones(people), templates[:0], cohort, 0.1), templates[0]
+
+
+def _match(gallery: Gallery, vector: Array) -> None:
+    gallery.match(gallery.probes(vector[None])[0])
 
 
 def stages(shared: Path, work: Path, steps: dict[str, Step]) -> Iterator[Table]:
     model, image = Model.load(work / "model"), next(video_frames(shared / "data/videos/signers/book.mkv")).image
     points, peer = model.find(image)[0].points, (shared / "models/mobilefacenet.onnx")
     fronts = {name: front_end(name, {"features.onnx": peer.read_bytes()}) for name in ("arcface", "gabor", "graphs")}
-    (town, vector), (graphs, _) = _gallery(10_000, 128), _gallery(50, len(features_of(fronts["graphs"], image, points)))
+    town, vector = _gallery(10_000, len(features_of(model.front, image, points)))
+    graphs, _ = _gallery(50, len(features_of(fronts["graphs"], image, points)))
     jobs: list[tuple[str, Step, Cell]] = [
         ("One photo: edgeface", lambda _: model.identify(image, model.find(image)), "-"),
         ("One photo: YuNet in OpenCV, MobileFaceNet", steps["OpenCV"], "-"),
@@ -85,13 +92,13 @@ def stages(shared: Path, work: Path, steps: dict[str, Step]) -> Iterator[Table]:
             multiply_adds(peer, (1, 3, 112, 112)),
         ),
         ("Gabor features", lambda _: features_of(fronts["gabor"], image, points), "-"),
-        ("EBGM, with 50 gallery graphs", lambda _: graphs.match(features_of(fronts["graphs"], image, points)), "-"),
+        ("EBGM, with 50 gallery graphs", lambda _: _match(graphs, features_of(fronts["graphs"], image, points)), "-"),
         (
             "Projection",
             lambda _: model.projection and model.projection(vector[None]),
-            multiply_adds(work / "model/projection.onnx", (1, 128)),
+            multiply_adds(work / "model/projection.onnx", (1, len(vector))),
         ),
-        ("Matching, 10,000 people", lambda _: town.match(vector), town.templates.size / 1e6),
+        ("Matching, 10,000 people", lambda _: _match(town, vector), town.templates.size / 1e6),
     ]
     times = side_by_side({title: partial(_repeat, job, image) for title, job, _ in jobs}, 15)
     rows: list[list[Cell]] = [[title, times[title] / REPEATS, count] for title, _, count in jobs]

@@ -1,0 +1,1 @@
+"""What `import edgeface` offers, and the command line uses."""

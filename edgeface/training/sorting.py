@@ -1,0 +1,188 @@
+"""From a people folder to labelled faces: which file counts, and which face in it."""
+
+import itertools
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from edgeface import people
+from edgeface.errors import UserError
+from edgeface.parallel import each
+from edgeface.people import Outcome
+from edgeface.recognition.embedder import EMBEDDER
+from edgeface.recognition.features import unit
+from edgeface.recognition.gallery import Person
+from edgeface.training.reading import Found, Reader, stack
+from edgeface.vision import photos
+from edgeface.vision.align import Array
+from edgeface.vision.quality import USABLE
+
+MOST_FILES = 200_000
+MOST_COMPARED = 50  # of a person's other photos, to find them in a group photo
+MOST_LISTED = 20  # files in an error message
+CENTRAL, ASIDE = 0.12, 0.25  # distances from a photo's centre, as shares of its size
+DOMINANT = 1.6  # times the width of every other face
+LIKENESS = EMBEDDER.likeness
+
+
+@dataclass
+class Shot:
+    """A photo with usable faces, and the one chosen as its owner's."""
+
+    outcome: Outcome
+    faces: list[Found]
+    face: Found | None = None
+
+
+@dataclass
+class SortedPhotos:
+    shots: dict[Person, list[Shot]] = field(default_factory=dict)  # only people and shots with a chosen face
+    strangers: list[Found] = field(default_factory=list)
+    outcomes: list[Outcome] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def drop_unchosen(self) -> None:
+        for person, shots in list(self.shots.items()):
+            shots[:] = [shot for shot in shots if shot.face]
+            if not shots:
+                self.warnings.append(f"{person.name} has no usable photo, and is left out.")
+                del self.shots[person]
+
+
+def likeness_of(faces: list[Found]) -> Array:
+    return stack([face.likeness for face in faces])
+
+
+def chosen(shots: list[Shot]) -> list[Found]:
+    return [shot.face for shot in shots if shot.face]
+
+
+def sort_photos(folder: Path, read: Reader) -> SortedPhotos:
+    result = _usable_photos(folder, read)
+    for shots in result.shots.values():
+        _choose_faces(shots)
+    result.drop_unchosen()
+    result.warnings += _flag_misfiled(result.shots)
+    result.drop_unchosen()
+    return result
+
+
+def _listing(folder: Path) -> tuple[dict[str, Person], list[Path]]:
+    """The people by their folders' names, and every file."""
+    if not folder.is_dir():
+        raise UserError(f"there is no folder {folder}; give one that holds a folder of photos for each person")
+    try:
+        owners = {path.name: person for person, path in people.folders(folder).items()}
+        paths = list(itertools.islice(people.files_in(folder), MOST_FILES + 1))
+    except OSError as error:
+        raise UserError(f"cannot read {error.filename}: {error.strerror}; give this user access to it") from error
+    if len(paths) > MOST_FILES:
+        raise UserError(f"{folder} holds more than {MOST_FILES} files, which is the limit; is it the right folder?")
+    return owners, paths
+
+
+def _usable_photos(folder: Path, read: Reader) -> SortedPhotos:
+    owners, paths = _listing(folder)
+    result = SortedPhotos({person: [] for person in owners.values()})
+    originals: dict[tuple[str, str], str] = {}  # by top folder and content
+    for path, reading in zip(paths, each(read, paths, "Reading photos"), strict=True):
+        if reading is None:
+            continue
+        relative = path.relative_to(folder)
+        top, file = relative.parts[0], people.readable(relative)
+        person = owners.get(top)
+        original = originals.setdefault((top, reading.digest), file)
+        usable = [face for face in reading.faces if face.quality >= USABLE]
+        outcome = Outcome(file, person.id if person else None, "skipped")
+        result.outcomes.append(outcome)
+        if path.parent == folder:
+            outcome.reason = "not in a person's folder; make one folder for each person"
+        elif reading.problem:
+            outcome.reason = reading.problem
+        elif original != file:
+            outcome.reason = f"duplicate of {original}"
+        elif not usable:
+            outcome.reason = f"the face is {reading.faces[0].weakness}"
+        elif person:
+            result.shots[person].append(Shot(outcome, usable))
+        else:
+            outcome.status = "used"
+            result.strangers += _whole_if_any(usable)
+    return result
+
+
+def _whole_if_any(faces: list[Found]) -> list[Found]:
+    return [face for face in faces if face.whole] or faces
+
+
+def _choose_faces(shots: list[Shot]) -> None:
+    """In a group photo the owner is the face that the other photos agree with; with no others, a dominant one."""
+    alone = [shot.faces[0] for shot in shots if len(shot.faces) == 1]
+    for shot in shots:
+        if len(shot.faces) == 1:
+            shot.face = shot.faces[0]
+        elif len(shots) > 1:
+            others = [other for other in shots[:MOST_COMPARED] if other is not shot]
+            shot.face = _supported_face(shot.faces, alone, others)
+        if not shot.face and not alone:
+            shot.face = _dominant_face(shot.faces)
+        if shot.face:
+            shot.outcome.status, shot.outcome.box = "used", shot.face.box
+        else:
+            shot.outcome.reason = f"ambiguous: {len(shot.faces)} faces, and none is clearly theirs; crop it"
+
+
+def _supported_face(faces: list[Found], alone: list[Found], others: list[Shot]) -> Found | None:
+    """The face that is clearly most like the person's portraits, or else like someone in each other photo."""
+    views = likeness_of(faces)
+    if alone:
+        support = views @ unit(likeness_of(alone).mean(axis=0))
+    else:
+        support = np.mean([(views @ likeness_of(other.faces).T).max(axis=1) for other in others], axis=0)
+    largest, *smaller = faces
+    if largest.off_centre < CENTRAL and all(face.off_centre > ASIDE for face in smaller):
+        support[0] += LIKENESS.clear_lead  # the photo was aimed at it
+    second, best = np.sort(support)[-2:]
+    if best > LIKENESS.unlike and best - second > LIKENESS.clear_lead:
+        return faces[int(support.argmax())]
+    return None
+
+
+def _dominant_face(faces: list[Found]) -> Found | None:
+    largest, *smaller = _whole_if_any(faces)
+    dominates = all(
+        largest.box[2] > DOMINANT * face.box[2] and largest.off_centre < face.off_centre for face in smaller
+    )
+    return largest if dominates else None
+
+
+def _flag_misfiled(everyone: dict[Person, list[Shot]]) -> list[str]:
+    """Leave out a photo that is plainly someone else's: it would lend them this person's name."""
+    views = [likeness_of(chosen(shots)) for shots in everyone.values()]
+    means = unit(np.array([own.sum(axis=0) for own in views]))
+    names = [person.name for person in everyone]
+    warnings = []
+    for index, (own, shots) in enumerate(zip(views, everyone.values(), strict=True)):
+        if len(own) == 1:
+            continue
+        their_others = unit(own.sum(axis=0) - own)
+        at_home, elsewhere = (own * their_others).sum(axis=1), own @ means.T
+        elsewhere[:, index] = -1
+        for shot, home, scores in zip(shots, at_home, elsewhere, strict=True):
+            outcome, best = shot.outcome, scores.max()
+            if home < LIKENESS.same_person < best and best - home > 1.5 * LIKENESS.clear_lead:
+                shot.face = None
+                outcome.status, outcome.reason = "flagged", f"looks like {names[scores.argmax()]}"
+                warnings.append(f"{outcome.file} {outcome.reason}, and is left out. Is it in the wrong folder?")
+            elif home < LIKENESS.unlike and len(own) > 2:
+                warnings.append(f"{outcome.file} looks unlike the other photos of {names[index]}. Is it of them?")
+    return warnings
+
+
+def why_empty(folder: Path, found: SortedPhotos) -> UserError:
+    if not found.outcomes:
+        kinds = ", ".join(sorted(photos.SUFFIXES))
+        return UserError(f"no photos in {folder}; it needs one folder for each person, with files such as {kinds}")
+    reasons = [f"\n  {outcome.file}: {outcome.reason or 'a stranger'}" for outcome in found.outcomes[:MOST_LISTED]]
+    return UserError(f"no usable photo of anyone in {folder}; add a clear photo of a face{''.join(reasons)}")
