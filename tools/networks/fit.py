@@ -43,36 +43,62 @@ def _orthogonal(update: Tensor) -> Tensor:
     return x.reshape(update.shape)
 
 
-def fit(model: nn.Module, loss_at: Callable[[int], Tensor], steps: int, checkpoint: Path, rate: float = 0.02) -> None:
-    """Muon for the hidden layers, Adam for the rest. A run resumes from its checkpoint."""
+class Optimiser:
+    """Muon for the hidden layers, and Adam for the rest."""
+
+    MUON_RATE, ADAM_RATE, MOMENTUM = 0.02, 0.003, 0.93
+
+    def __init__(self, model: nn.Module, decay: float = 0.02) -> None:
+        self._hidden = [p for p in model.parameters() if p.ndim > 1 and len(p) >= 24 and p[0].numel() >= len(p)]
+        others = [p for p in model.parameters() if all(p is not hidden for hidden in self._hidden)]
+        self._adam = torch.optim.Adam(others, betas=(0.9, 0.99))
+        self._momenta = [torch.zeros_like(weight) for weight in self._hidden]
+        self._decay = decay
+
+    def step(self, pace: float) -> None:
+        """`pace` is the share of the full learning rate."""
+        self._adam.param_groups[0]["lr"] = self.ADAM_RATE * pace
+        self._adam.step()
+        rate = self.MUON_RATE * pace
+        with torch.no_grad():
+            for weight, momentum in zip(self._hidden, self._momenta, strict=True):
+                momentum.lerp_(weight.grad, 1 - self.MOMENTUM)
+                weight.mul_(1 - self._decay * rate)
+                weight.sub_(_orthogonal(weight.grad.lerp(momentum, self.MOMENTUM)), alpha=rate)
+
+    def state(self) -> tuple[dict[str, object], list[Tensor]]:
+        return self._adam.state_dict(), self._momenta
+
+    def restore(self, state: tuple[dict[str, object], list[Tensor]]) -> None:
+        adam, self._momenta = state
+        self._adam.load_state_dict(adam)
+
+
+def save(content: object, checkpoint: Path) -> None:
+    """A kill leaves the old checkpoint or the new one."""
+    draft = checkpoint.with_suffix(".new")
+    torch.save(content, draft)
+    draft.replace(checkpoint)
+
+
+def fit(model: nn.Module, loss_at: Callable[[int], Tensor], steps: int, checkpoint: Path) -> None:
+    """A run resumes from its checkpoint."""
     model.to(memory_format=torch.channels_last)
-    hidden = [p for p in model.parameters() if p.ndim > 1 and len(p) >= 24 and p[0].numel() >= len(p)]
-    adam = torch.optim.Adam([p for p in model.parameters() if all(p is not h for h in hidden)], betas=(0.9, 0.99))
-    momenta, done = [torch.zeros_like(p) for p in hidden], 0
+    optimiser, done = Optimiser(model), 0
     if checkpoint.exists():
-        weights, optimiser, momenta, done = torch.load(checkpoint)
+        weights, optimiser_state, done = torch.load(checkpoint)
         model.load_state_dict(weights)
-        adam.load_state_dict(optimiser)
+        optimiser.restore(optimiser_state)
     started, losses = time.monotonic(), []
     for step in range(done, steps):
         seed(step)
-        pace = min((step + 1) / 100, 1 - step / steps)
-        adam.param_groups[0]["lr"] = 0.003 * pace
         model.train().zero_grad()
         loss = loss_at(step)
         loss.backward()
-        adam.step()
-        with torch.no_grad():
-            for weight, momentum in zip(hidden, momenta, strict=True):
-                assert weight.grad is not None
-                momentum.lerp_(weight.grad, 0.07)
-                weight.mul_(1 - 0.02 * rate * pace).sub_(
-                    _orthogonal(weight.grad.lerp(momentum, 0.93)), alpha=rate * pace
-                )
+        optimiser.step(pace=min((step + 1) / 100, 1 - step / steps))
         losses.append(loss.item())
         if (step + 1) % 500 == 0 or step + 1 == steps:
-            torch.save((model.state_dict(), adam.state_dict(), momenta, step + 1), checkpoint.with_suffix(".new"))
-            checkpoint.with_suffix(".new").replace(checkpoint)
+            save((model.state_dict(), optimiser.state(), step + 1), checkpoint)
             print(f"step {step + 1}: loss {np.mean(losses[-500:]):.4f}, {time.monotonic() - started:.0f} s", flush=True)
 
 
