@@ -46,6 +46,16 @@ class Bench:
         self._fronts: dict[str, FrontEnd] = {}
         self._backgrounds: dict[Recipe, Background] = {}
 
+    @property
+    def has_options(self) -> bool:
+        return self.recipe != Recipe()
+
+    def chosen(self) -> dict[str, Recipe]:
+        """The recipe under test by its title, if the user gave any option."""
+        if not self.has_options:
+            return {}
+        return {f"Chosen: {self.recipe.method}, {self.recipe.features}": self.recipe}
+
     def _networks(self, recipe: Recipe) -> Files:
         if recipe.features == self.recipe.features:
             return networks(recipe.features, self.own)

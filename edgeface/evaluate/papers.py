@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgeface.evaluate.bench import Bench
+from edgeface.evaluate.bench import METHODS, Bench
+from edgeface.evaluate.households import NO_ROWS, Split, play
 from edgeface.evaluate.report import chart
 from edgeface.evaluate.subjects import Subjects
 from edgeface.evaluate.tables import Cell, Rate, Table
@@ -80,6 +81,13 @@ def _errors(subjects: Subjects, folds: list[Array], variants: list[Variant]) -> 
     return mistakes(subjects.features, subjects.labels, folds, variants) | (subjects.quality == 0)
 
 
+def _errors_as_trained(bench: Bench, name: str, folds: list[Array], recipe: Recipe) -> Rate:
+    """With the product's own projection and classifier."""
+    subjects = bench.subjects(name, bench.front(recipe))
+    splits = [Split(np.flatnonzero(~held), np.flatnonzero(held), NO_ROWS) for held in folds]
+    return Rate.among(~play(subjects, splits, bench.enroller(recipe)).right)
+
+
 def _table(bench: Bench, name: str, folds: list[Array]) -> tuple[list[list[Cell]], Array]:
     """Rows of errors for the close crop and the full face, and which photos each variant got wrong in the crop."""
     variants = list(VARIANTS.values())
@@ -90,6 +98,8 @@ def _table(bench: Bench, name: str, folds: list[Array]) -> tuple[list[list[Cell]
     for features in ("gabor", "learned"):
         wrong = _errors(bench.subjects(name, bench.front(Recipe(features=features))), folds, variants[-1:])
         rows.append([f"The same on {features} features", Rate.among(wrong[0]), "-"])
+    for title, recipe in ({"EBGM": METHODS["EBGM"]} | bench.chosen()).items():
+        rows.append([title, _errors_as_trained(bench, name, folds, recipe), "-"])
     return rows, close
 
 

@@ -27,10 +27,17 @@ EVALUATIONS: dict[str, tuple[Callable[[Bench], Iterator[Table]], Sequence[str]]]
     "same-camera": (protocols.same_camera, SAME_CAMERA),
     "video": (video.video, ["signers"]),
 }
+# These show the papers' own set-up, to which no training option applies.
+WITHOUT_OPTIONS = ("pictures", "savings", "sweep")
 
 
 def tables(bench: Bench, only: Sequence[str]) -> Iterator[Table]:
     possible = [name for name, (_, needs) in EVALUATIONS.items() if set(needs) & set(bench.folders)]
+    if bench.has_options:
+        possible = [name for name in possible if name not in WITHOUT_OPTIONS]
+        fixed = set(only) & set(WITHOUT_OPTIONS)
+        if fixed:
+            raise UserError(f"--only {min(fixed)} shows the papers' own set-up; leave out the training options")
     missing = set(only) - set(possible)
     if missing:
         raise UserError(f"--only {min(missing)} is not among what these folders allow: {', '.join(possible)}")

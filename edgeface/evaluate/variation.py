@@ -16,7 +16,9 @@ IMM_PROBES = {"Smiling": ["2"], "Turned about 30 degrees": ["3", "4"], "Side lig
 
 def lighting(bench: Bench) -> Iterator[Table]:
     rows: list[list[Cell]] = []
-    for title, recipe in (METHODS | {"SKKUfaces, gabor": Recipe("skku", "gabor", cohort="none")}).items():
+    for title, recipe in (
+        bench.chosen() | METHODS | {"SKKUfaces, gabor": Recipe("skku", "gabor", cohort="none")}
+    ).items():
         subjects = bench.subjects("yaleb", bench.front(recipe))
         trials = closed_set(subjects, subjects.conditions == "1", bench.enroller(recipe))
         rows.append([title, *(trials.rank_one(subjects.conditions[trials.row] == n) for n in "2345")])
@@ -28,7 +30,7 @@ def turn(bench: Bench) -> Iterator[Table]:
     level = [item for item in bench.items["pointing"] if item.condition.split()[1] == "0"]
     series, _, pans = np.array([item.condition.split() for item in level], int).T
     rows: list[list[Cell]] = []
-    for title, recipe in METHODS.items():
+    for title, recipe in (bench.chosen() | METHODS).items():
         subjects, hits = bench.describe(level, bench.front(recipe)), np.zeros(len(level), bool)
         for known in (1, 2):
             trials = closed_set(subjects, (series == known) & (pans == 0), bench.enroller(recipe))
@@ -40,7 +42,7 @@ def turn(bench: Bench) -> Iterator[Table]:
 
 def pose(bench: Bench) -> Iterator[Table]:
     rows: list[list[Cell]] = []
-    for title, recipe in METHODS.items():
+    for title, recipe in (bench.chosen() | METHODS).items():
         subjects = bench.subjects("imm", bench.front(recipe))
         trials = closed_set(subjects, subjects.conditions == "1", bench.enroller(recipe))
         conditions = subjects.conditions[trials.row]
@@ -59,7 +61,7 @@ def roll_and_size(bench: Bench) -> Iterator[Table]:
         "Double": resized(2),
     }
     rows: list[list[Cell]] = []
-    for title, recipe in METHODS.items():
+    for title, recipe in (bench.chosen() | METHODS).items():
         views = [bench.describe(items, bench.front(recipe), spoil) for spoil in spoils.values()]
         rows.append(
             [title, *(closed_set(views[0], enrolled, bench.enroller(recipe), probes).rank_one() for probes in views)]
