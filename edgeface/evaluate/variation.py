@@ -16,9 +16,8 @@ IMM_PROBES = {"Smiling": ["2"], "Turned about 30 degrees": ["3", "4"], "Side lig
 
 def lighting(bench: Bench) -> Iterator[Table]:
     rows: list[list[Cell]] = []
-    for title, recipe in (
-        bench.chosen() | METHODS | {"SKKUfaces, gabor": Recipe("skku", "gabor", cohort="none")}
-    ).items():
+    methods = bench.chosen() | METHODS | {"SKKUfaces, gabor": Recipe("skku", "gabor", cohort="none")}
+    for title, recipe in methods.items():
         subjects = bench.subjects("yaleb", bench.front(recipe))
         trials = closed_set(subjects, subjects.conditions == "1", bench.enroller(recipe))
         rows.append([title, *(trials.rank_one(subjects.conditions[trials.row] == n) for n in "2345")])

@@ -29,8 +29,9 @@ from tools.peers import set_folders
 # The shares that may be named here. Those of web photos are below what is promised, since other photos will differ.
 SAME_CAMERA_RATE = Recipe().false_naming_rate
 FAMILY_STRANGERS, GROUP_STRANGERS, BABIES, RELATIVES = 0.001, 0.0025, 0.005, 0.025
+UNSEEN_CAMERA = 0.025  # is added to the worst set's need: about the usual step from the second worst to it
 WRONG_LABEL = 0.6  # the teacher's score from which a "relative" is taken for a member's photo, filed wrongly
-HOUSEHOLDS = {"learned": 100, "arcface": 40, "gabor": 8, "pixels": 15, "graphs": 15}  # a row, as their cost allows
+HOUSEHOLDS = {"learned": 60, "arcface": 40, "gabor": 8, "pixels": 15, "graphs": 15}  # a row, as their cost allows
 SLOW_FAMILIES = 3  # gabor tries every third family
 
 
@@ -93,9 +94,8 @@ def camera_need(name: str, subjects: Subjects, enroller: Enroller, households: i
 
 
 def margin_without(left_out: str, web: dict[str, float], cameras: dict[str, float]) -> float:
-    """An unseen camera may be worse than the worst one here, by the deviation between them."""
-    others = [need for name, need in cameras.items() if name != left_out]
-    return round(max(*web.values(), float(max(others) + np.std(others))), 4)
+    worst_camera = max(need for name, need in cameras.items() if name != left_out)
+    return round(max(*web.values(), worst_camera + UNSEEN_CAMERA), 3)
 
 
 def recipes_for(features: FrontEndName, cohort: str) -> list[Recipe]:
@@ -107,14 +107,15 @@ def recipes_for(features: FrontEndName, cohort: str) -> list[Recipe]:
 def margins_for(recipe: Recipe, bench: Bench, web_photos: WebPhotos) -> dict[str, float]:
     """By the same-camera set that is left out. They hold for the recipe with its cohort, and with none."""
     households = HOUSEHOLDS[recipe.features]
-    fits = []
-    for cohort in (recipe.cohort, "none"):
-        enroller = bench.enroller(replace(recipe, cohort=cohort), UNFITTED)
-        web = web_photos.needs(enroller, households)
-        cameras = {name: camera_need(name, bench.subjects(name), enroller, households) for name in SAME_CAMERA}
-        print(recipe.method, cohort, {row: round(need, 3) for row, need in (web | cameras).items()}, flush=True)
-        fits.append((web, cameras))
-    return {out: max(margin_without(out, web, cameras) for web, cameras in fits) for out in (ALL_SETS, *SAME_CAMERA)}
+    enrollers = [bench.enroller(replace(recipe, cohort=cohort), UNFITTED) for cohort in (recipe.cohort, "none")]
+    with_cohort, without = (web_photos.needs(enroller, households) for enroller in enrollers)
+    web = {row: max(need, without[row]) for row, need in with_cohort.items()}
+    cameras = {
+        name: max(camera_need(name, bench.subjects(name), enroller, households) for enroller in enrollers)
+        for name in SAME_CAMERA
+    }
+    print(recipe.features, recipe.method, {row: round(need, 3) for row, need in (web | cameras).items()}, flush=True)
+    return {left_out: margin_without(left_out, web, cameras) for left_out in (ALL_SETS, *SAME_CAMERA)}
 
 
 @click.command()

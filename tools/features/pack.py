@@ -14,7 +14,7 @@ from tools.networks.label import FOLDER
 
 SAME_PERSON = 0.5  # the teacher's score from which a face is taken for someone who is held out
 CHILD_YEARS = 10
-SHARD_BYTES = 45_000_000
+SHARD_BYTES = 40_000_000
 CHECK_PHOTOS = 5  # of each person in the families that show how the training goes
 
 
