@@ -1,3 +1,4 @@
+import io
 import struct
 import subprocess
 import sys
@@ -84,3 +85,40 @@ def test_what_is_no_face_gets_no_name(model):
         assert model.find(image) == []
     tiny = draw([Pose("Zoe", scale=20 / 120)])
     assert not any(match.person for match in model.identify(tiny, model.find(tiny)))
+
+
+def jpeg_of(image, **options):
+    content = io.BytesIO()
+    image.save(content, "JPEG", **options)
+    return content.getvalue()
+
+
+JPEG_KINDS = pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}], ids=str)
+
+
+@JPEG_KINDS
+@pytest.mark.parametrize("trailer", [b"", bytes(500), b"\xff\xd8\xff\xe1 a maker's notes"], ids=len)
+def test_a_jpeg_without_its_end_marker_is_read(options, trailer):
+    whole = jpeg_of(ZOE, **options)
+    assert np.array_equal(photos.read(io.BytesIO(whole[:-2] + trailer))[0], photos.read(io.BytesIO(whole))[0])
+
+
+@JPEG_KINDS
+@pytest.mark.parametrize("share", [0.02, 0.5, 0.97])
+def test_a_jpeg_that_lacks_pixels_is_refused(options, share):
+    whole = jpeg_of(ZOE, **options)
+    with pytest.raises(UserError, match="damaged"):
+        photos.read(io.BytesIO(whole[: int(share * len(whole))]))
+
+
+@pytest.mark.parametrize(("kind", "options"), [("PNG", {}), ("JPEG", {"progressive": True})])
+def test_a_huge_image_that_must_be_decoded_whole_is_refused(tmp_path, kind, options):
+    Image.new("1", (9000, 8000)).save(tmp_path / "a", kind, **options)
+    with pytest.raises(UserError, match="72 MP, and the limit is 64 MP"):
+        photos.read(tmp_path / "a")
+
+
+def test_what_is_transparent_is_white_in_a_reduced_image(tmp_path):
+    Image.new("RGBA", (2001, 1001)).save(tmp_path / "a.png")
+    pixels, _ = photos.read(tmp_path / "a.png", 500)
+    assert (pixels.shape, pixels.min()) == ((251, 501, 3), 255)
