@@ -79,6 +79,20 @@ def test_a_resumed_visit_ends_under_its_first_id_with_its_whole_duration():
     assert presence.open == {}
 
 
+def test_a_resumed_visit_lasts_until_the_face_was_last_seen():
+    presence = restarted()
+    presence.note(notice("identified", "new", "zoe"))
+    left = presence.note(notice("left", "new", "zoe", time_s=ARRIVED_S + 60)._replace(unseen_s=3))
+    assert left.event.duration == 57
+
+
+def test_a_second_stop_records_a_resumed_visit_under_its_first_id_and_keeps_it_open():
+    presence = restarted()
+    presence.note(notice("identified", "new", "zoe"))
+    assert presence.as_announced(notice("left", "new", "zoe")).event.visit == "old"
+    assert list(presence.open) == ["old"]
+
+
 @pytest.mark.parametrize(("person", "camera"), [("kofi", "front"), ("zoe", "hall")])
 def test_another_person_or_camera_resumes_nothing(person, camera):
     arrival = notice("identified", "new", person, camera)

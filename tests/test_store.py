@@ -1,4 +1,5 @@
 import sqlite3
+import time
 
 import pytest
 from conftest import left_notice, likeness
@@ -9,6 +10,7 @@ from edgeface.store.files import write_whole
 from edgeface.store.history import History
 from edgeface.store.outbox import Outbox
 
+YEAR_S = 365 * 86400
 STEPS = ["CREATE TABLE t (a); INSERT INTO t VALUES (1)", "ALTER TABLE t ADD b DEFAULT 2"]
 
 
@@ -34,11 +36,47 @@ def test_the_history_and_its_journal_are_private(history, tmp_path):
     assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}
 
 
-def test_old_visits_expire_with_their_pictures(history):
+def run_for(monkeypatch, seconds):
+    later_s = time.monotonic() + seconds
+    monkeypatch.setattr(time, "monotonic", lambda: later_s)
+
+
+def test_old_visits_expire_with_their_pictures(history, monkeypatch):
     history.add(left_notice(0, age_s=90_000), likeness(0))
+    run_for(monkeypatch, 90_000)
     history.add(left_notice(1), likeness(1))
     assert ids(history) == ["v1"]
     assert len(history.database.query("SELECT * FROM portraits")) == 1
+
+
+def test_visits_go_on_ageing_after_a_restart(history, tmp_path, monkeypatch):
+    history.add(left_notice(0, age_s=90_000), likeness(0))
+    run_for(monkeypatch, 45_000)
+    history.prune(time.time())
+    with History(tmp_path, days=1, megabytes=5) as restarted:
+        run_for(monkeypatch, 45_000)
+        restarted.prune(time.time())
+        assert ids(restarted) == []
+
+
+def test_a_clock_that_is_a_year_ahead_deletes_nothing(history):
+    history.add(left_notice(0), likeness(0))
+    history.add(left_notice(1, age_s=-YEAR_S), likeness(1))
+    history.prune(time.time() + YEAR_S)
+    assert ids(history) == ["v1", "v0"]
+
+
+def test_setting_a_clock_that_was_behind_deletes_nothing(history):
+    history.add(left_notice(0, age_s=YEAR_S), likeness(0))
+    history.prune(time.time())
+    assert ids(history) == ["v0"]
+
+
+def test_a_visit_has_the_times_at_which_the_face_was_seen(history):
+    notice = left_notice(0, "zoe")._replace(unseen_s=3)
+    history.add(notice, likeness(0))
+    assert history.visits()[0]["started"] == pytest.approx(notice.event.time_s - 3 - notice.event.duration, abs=1e-3)
+    assert history.last_seen()["zoe"].time_s == pytest.approx(notice.event.time_s - 3, abs=1e-3)
 
 
 def test_a_visit_that_comes_twice_has_one_row(history):

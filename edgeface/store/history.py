@@ -1,5 +1,7 @@
 """Past visits with their best picture, bounded by age and size."""
 
+import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -38,9 +40,15 @@ MIGRATIONS = [
     """,
     """
     ALTER TABLE portraits ADD COLUMN embedder TEXT NOT NULL DEFAULT '';  -- the id of the one that made `likeness`
-    CREATE INDEX by_embedder ON portraits (embedder)
+    CREATE INDEX by_embedder ON portraits (embedder);
+    CREATE TABLE names (person TEXT PRIMARY KEY, name TEXT);  -- as they are now, which the model may not yet know
+    CREATE TABLE clock (number INTEGER PRIMARY KEY, running REAL);  -- one row: the seconds that the daemon has run
+    ALTER TABLE visits ADD COLUMN recorded REAL NOT NULL DEFAULT 0;  -- on that clock
+    UPDATE visits SET recorded = started - (SELECT started FROM visits ORDER BY number DESC LIMIT 1);
+    CREATE INDEX by_recorded ON visits (recorded)
     """,
 ]
+_RUNNING_S = "coalesce((SELECT running FROM clock), 0)"
 FILTERS = ("id", "person", "outcome", "camera", "lookalikes")
 
 
@@ -59,6 +67,7 @@ class History:
         self.likenesses = Likenesses(self.database)
         self._keep_s = days * DAY_S
         self._most_bytes = megabytes * 1e6 - JOURNAL_BYTES
+        self._counted_s = time.monotonic()  # up to when the running time has been stored
 
     def __enter__(self) -> Self:
         return self
@@ -73,17 +82,19 @@ class History:
         portrait = notice.portrait
         assert portrait is not None
         assert event.duration is not None
+        seen_s = notice.last_seen_s
+        self._count_running_time()
         lookalikes = None
         if notice.verdict == "stranger":
             lookalikes = self._group_of(likeness) or event.visit
         row = {
             "id": event.visit,
-            "started": event.time_s - event.duration,
+            "started": seen_s - event.duration,
             "duration": event.duration,
             "camera": event.camera,
             "outcome": notice.verdict,
             "person": event.person,
-            "name": event.name,
+            "name": self._name_of(event.person) or event.name,
             "announced": notice.verdict,
             "announced_person": event.person,
             "closest": _id_of(match.closest),
@@ -97,7 +108,8 @@ class History:
         columns = ", ".join(row)
         values = ", ".join(f":{column}" for column in row)
         with self.database.transaction() as connection:
-            inserted = connection.execute(f"INSERT OR IGNORE INTO visits ({columns}) VALUES ({values})", row)
+            insert = f"INSERT OR IGNORE INTO visits ({columns}, recorded) VALUES ({values}, {_RUNNING_S})"
+            inserted = connection.execute(insert, row)
             if inserted.rowcount:
                 points = portrait.points.astype(np.float32).tobytes()
                 connection.execute(
@@ -105,8 +117,13 @@ class History:
                     (inserted.lastrowid, packed(likeness), points, jpeg(portrait.image), EMBEDDER.id),
                 )
             else:  # a visit that spans a restart comes twice, and keeps its first row
-                connection.execute("UPDATE visits SET duration = ? WHERE id = ?", (event.duration, event.visit))
-        self.prune(event.time_s)
+                lengthen = "UPDATE visits SET duration = max(duration, round(? - started, 2)) WHERE id = ?"
+                connection.execute(lengthen, (seen_s, event.visit))
+        self._delete_expired(event.time_s)
+
+    def _name_of(self, person: str | None) -> str | None:
+        rows = self.database.query("SELECT name FROM names WHERE person = ?", person)
+        return rows[0]["name"] if rows else None
 
     def _group_of(self, likeness: Array) -> str | None:
         """The group of the recent stranger who looks most like this, if any does."""
@@ -120,9 +137,9 @@ class History:
         scores = self.likenesses.of(rows) @ likeness
         return rows[scores.argmax()]["lookalikes"] if scores.max() >= ALIKE else None
 
-    def forget(self, person: str, likeness: Array | None) -> int:
-        """Delete their visits, and nameless ones that look like them or like `likeness`. Returns how many."""
-        faces = "SELECT number, likeness, embedder FROM visits JOIN portraits USING (number) WHERE"
+    def visits_showing(self, person: str, likeness: Array | None) -> list[str]:
+        """The ids of their visits, and of nameless ones that look like those or like `likeness`."""
+        faces = "SELECT id, number, likeness, embedder FROM visits JOIN portraits USING (number) WHERE"
         theirs = self.database.query(f"{faces} person = ?", person)
         nameless = self.database.query(f"{faces} person IS NULL")
         known = list(self.likenesses.of(theirs[-RECENT_OWN:]))
@@ -131,19 +148,37 @@ class History:
         if known and nameless:
             best_scores = (self.likenesses.of(nameless) @ np.array(known).T).max(axis=1)
             theirs += [row for row, score in zip(nameless, best_scores, strict=True) if score >= ALIKE]
+        return [row["id"] for row in theirs]
+
+    def forget(self, person: str, likeness: Array | None) -> int:
+        """Delete the visits that show them, and every other mention. Returns how many visits went."""
+        theirs = self.visits_showing(person, likeness)
         with self.database.transaction() as connection:
-            connection.executemany("DELETE FROM visits WHERE number = ?", [(row["number"],) for row in theirs])
+            connection.executemany("DELETE FROM visits WHERE id = ?", [(visit,) for visit in theirs])
+            connection.execute("DELETE FROM names WHERE person = ?", (person,))
             for column in ("closest", "runner_up", "announced_person"):
                 connection.execute(f"UPDATE visits SET {column} = NULL WHERE {column} = ?", (person,))
         self.database.scrub()
         return len(theirs)
 
     def prune(self, now_s: float) -> None:
-        self.database.query("DELETE FROM visits WHERE started < ?", now_s - self._keep_s)
+        """Visits age only while the daemon runs, on a steady clock, so no step of the date can expire one."""
+        self._count_running_time()
+        self._delete_expired(now_s)
+
+    def _count_running_time(self) -> None:
+        now_s = time.monotonic()
+        self.database.query(f"REPLACE INTO clock VALUES (1, {_RUNNING_S} + ?)", now_s - self._counted_s)
+        self._counted_s = now_s
+
+    def _delete_expired(self, now_s: float) -> None:
+        """A visit that is recent by the date `now_s` stays in any case, so that the page shows no gap."""
+        expired = f"DELETE FROM visits WHERE recorded < {_RUNNING_S} - ? AND started NOT BETWEEN ? AND ?"
+        self.database.query(expired, self._keep_s, now_s - self._keep_s, now_s)
         most_bytes = self._most_bytes
         if self.database.in_memory:
             most_bytes = min(most_bytes, MOST_IN_MEMORY_BYTES)
-        oldest = f"SELECT number FROM visits ORDER BY started LIMIT {PRUNE_VISITS}"
+        oldest = f"SELECT number FROM visits ORDER BY number LIMIT {PRUNE_VISITS}"
         while self._size_bytes() > most_bytes:
             deleted = self.database.query(f"DELETE FROM visits WHERE number IN ({oldest}) RETURNING number")
             if not deleted:
@@ -176,8 +211,14 @@ class History:
 
     def people(self) -> list[Person]:
         """Everyone whom a visit names."""
-        rows = self.database.query("SELECT DISTINCT person, name FROM visits WHERE person IS NOT NULL")
+        latest = "SELECT person, name, max(started) FROM visits WHERE person IS NOT NULL GROUP BY person"
+        rows = self.database.query(latest)
         return [Person(row["person"], row["name"]) for row in rows]
+
+    def ids(self) -> set[str]:
+        """Of everyone whom a visit names, or named before it was corrected."""
+        rows = self.database.query("SELECT person FROM visits UNION SELECT announced_person FROM visits")
+        return {row["person"] for row in rows if row["person"]}
 
     def last_seen(self) -> dict[str, LastSeen]:
         """By person's id."""
@@ -190,5 +231,13 @@ class History:
         update = "UPDATE visits SET outcome = ?, person = ?, name = ?, correction = ? WHERE id = ?"
         self.database.query(update, outcome, _id_of(person), name, correction, visit)
 
-    def rename(self, person: Person) -> None:
-        self.database.query("UPDATE visits SET name = ? WHERE person = ?", person.name, person.id)
+    def use_names(self, people: Iterable[Person]) -> None:
+        """For past visits, and for those that end before the model has learned of a new name."""
+        known = {Person(*row) for row in self.database.query("SELECT person, name FROM names")}
+        current = set(people)
+        with self.database.transaction() as connection:
+            for person in known - current:
+                connection.execute("DELETE FROM names WHERE person = ?", (person.id,))
+            for person in current - known:
+                connection.execute("REPLACE INTO names VALUES (?, ?)", (person.id, person.name))
+                connection.execute("UPDATE visits SET name = ? WHERE person = ?", (person.name, person.id))

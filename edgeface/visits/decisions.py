@@ -155,8 +155,10 @@ class Visits:
 
     def _notice(self, kind: Kind, visit: Visit, now_s: float) -> Notice:
         duration_s = None
+        unseen_s = 0.0
         if kind == "left":
             duration_s = round(max(visit.track.seen_s - visit.started_s, 0.0), 2)
+            unseen_s = max(now_s - visit.track.seen_s, 0.0)
         event = Event(
             event=kind,
             id=f"{visit.id}-{kind}",
@@ -170,4 +172,4 @@ class Visits:
             box=visit.track.face.box,
             duration=duration_s,
         )
-        return Notice(event, visit.outcome, visit.portrait, visit.match)
+        return Notice(event, visit.outcome, visit.portrait, visit.match, unseen_s)

@@ -57,6 +57,12 @@ class Notice(NamedTuple):
     verdict: Kind  # what the visit has come to; it differs from the event on `left`
     portrait: Portrait | None = None
     match: Match = Match()
+    unseen_s: float = 0.0  # on `left`: for how long the face had been gone when the visit was ended
+
+    @property
+    def last_seen_s(self) -> float:
+        """Since the epoch."""
+        return self.event.time_s - self.unseen_s
 
 
 class Origin(NamedTuple):

@@ -37,7 +37,7 @@ class Presence:
         if event.event == "unclear":
             return notice
         if event.event == "left":
-            return notice._replace(event=self._close(event))
+            return self._close(notice)
 
         carried = self._carried_on_by(event)
         if carried:
@@ -45,6 +45,13 @@ class Presence:
             return None
         self.open[event.visit] = event
         return notice
+
+    def as_announced(self, left: Notice) -> Notice:
+        """The end of a resumed visit under the id by which it was announced. The visit stays open."""
+        announcement = self._resumed.get(left.event.visit)
+        if announcement is None:
+            return left
+        return left._replace(event=_left(announcement, left.event.time_s, left.last_seen_s))
 
     def tick(self, now_s: float) -> list[Notice]:
         """A `left` for each carried visit whose person did not show again, to be noted like any other."""
@@ -54,7 +61,7 @@ class Presence:
             if not may_resume:
                 del self._carried[announcement.visit]
                 left_s = max(self._stopped_s, announcement.time_s)
-                notices.append(Notice(_left(announcement, left_s), verdict=announcement.event))
+                notices.append(Notice(_left(announcement, left_s, left_s), verdict=announcement.event))
         return notices
 
     def keep_only(self, people: set[str]) -> None:
@@ -73,20 +80,18 @@ class Presence:
                 return carried
         return None
 
-    def _close(self, left: Event) -> Event:
-        """End a visit, and return its `left`: for a resumed visit, under the id by which it was announced."""
-        announcement = self._resumed.pop(left.visit, None)
-        if announcement:
-            left = _left(announcement, left.time_s)
-        self.open.pop(left.visit, None)
-        return left
+    def _close(self, left: Notice) -> Notice:
+        announced = self.as_announced(left)
+        self._resumed.pop(left.event.visit, None)
+        self.open.pop(announced.event.visit, None)
+        return announced
 
 
-def _left(announcement: Event, time_s: float) -> Event:
+def _left(announcement: Event, time_s: float, seen_s: float) -> Event:
     return replace(
         announcement,
         event="left",
         id=f"{announcement.visit}-left",
         time=timestamp(time_s),
-        duration=round(time_s - announcement.time_s, 2),
+        duration=round(max(seen_s - announcement.time_s, 0.0), 2),
     )
