@@ -18,10 +18,28 @@ from edgeface.vision.align import Box
 STRANGERS = "_strangers"
 FROM_CAMERA = "from camera"  # the subfolder in which the review page keeps a person's confirmed visits
 ID_FILE = ".edgeface-id"
+LEFT_OUT_FILE = ".edgeface-left-out"  # the digests of photos in this folder that seem to show someone forgotten
+LOOKS_FORGOTTEN = "looks like someone who was forgotten; delete it"
 _SLUG_CHARS = 40  # with a hash, an id stays within the 64 characters that a pinned one may have
+_MOST_NAMED = 5  # people in one message
 _MOST_NAME_BYTES = 200  # a folder's name may have 255
+# What keyboards and autocorrection put for an apostrophe or a hyphen
+_PLAIN_MARKS = str.maketrans(dict.fromkeys("’‘ʼʻ`´′", "'") | dict.fromkeys("‐‑‒–—−", "-"))
 # What file servers and other systems leave in folders
 _CLUTTER = {"@eaDir", "__MACOSX", "#recycle", "#snapshot", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+
+
+class WouldLoseError(UserError):
+    """A retraining would take people out of the model, and the owner has not asked for that."""
+
+    def __init__(self, leaving: list[Person], people: Path) -> None:
+        names = ", ".join(person.name for person in leaving[:_MOST_NAMED])
+        if len(leaving) > _MOST_NAMED:
+            names += f" and {len(leaving) - _MOST_NAMED} more"
+        super().__init__(
+            f"the model knows {names}, with no folder of photos in {people} that can be used, so retraining would "
+            "lose them; bring their photos there, or forget them"
+        )
 
 
 class Outcome(msgspec.Struct):
@@ -32,6 +50,10 @@ class Outcome(msgspec.Struct):
     status: Literal["used", "skipped", "flagged"]
     reason: str = ""
     box: Box | None = None
+    turns: int = 0  # the quarter turns to the left after which `box` holds
+    time_s: float = 0.0  # of a video's best view
+    views: int = 0  # how many of a video's frames are used
+    size_bytes: int | None = None  # tells of another file by the same name, even if that is dated earlier
 
 
 class Report(msgspec.Struct):
@@ -40,6 +62,7 @@ class Report(msgspec.Struct):
     outcomes: list[Outcome] = []
     warnings: list[str] = []
     told_apart: dict[str, tuple[int, int]] = {}  # by person: held-out photos ranked first, and tried
+    people_left_out: list[Person] = []  # who have a folder, and no usable photo
     embedder: str = ""  # the id of the one that made `likeness`
     likeness: dict[str, list[float]] = {}  # by person: mean learned features, to find their nameless visits
 
@@ -69,12 +92,39 @@ def id_of(name: str) -> str:
     return f"{slug or 'person'}-{digest}"
 
 
+def look_of(name: str) -> str:
+    """Equal for names that a reader would take for one."""
+    plain = unicodedata.normalize("NFKC", name.translate(_PLAIN_MARKS)).casefold()
+    visible = "".join(char for char in plain if unicodedata.category(char) != "Cf")
+    return " ".join(visible.split())
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def left_out_in(folder: Path) -> set[str]:
+    listing = folder / LEFT_OUT_FILE
+    return set(listing.read_text(errors="replace").split()) if listing.exists() else set()
+
+
+def within_person(file: str) -> str:
+    """The part of a path that a rename leaves alone."""
+    return file.partition("/")[2]
+
+
+def looks_like(name: str) -> str:
+    """The reason for which a misfiled photo is flagged."""
+    return f"looks like {name}"
+
+
 def person_at(folder: Path) -> Person:
     name = unicodedata.normalize("NFC", readable(folder.name)).strip()
     pin = folder / ID_FILE
-    if not pin.exists():
+    pinned = pin.read_text("utf-8-sig", errors="replace").strip() if pin.exists() else ""
+    if not pinned:
         return Person(id_of(folder.name), name)
-    pinned = pin.read_text("utf-8-sig", errors="replace").strip()
     if not re.fullmatch("[a-z0-9_-]{1,64}", pinned):
         raise UserError(f"{pin} must hold one id of lower-case letters, digits and hyphens; mend or delete it")
     return Person(pinned, name)
@@ -86,6 +136,11 @@ def is_clutter(name: str) -> bool:
 
 def is_strangers(folder: Path) -> bool:
     return folder.name.lower() == STRANGERS
+
+
+def strangers_folders(people: Path) -> list[Path]:
+    """There may be several, since its name counts in any case."""
+    return [folder for folder in sorted(people.glob("_*")) if is_strangers(folder) and folder.is_dir()]
 
 
 def folders(people: Path) -> dict[Person, Path]:
@@ -124,43 +179,10 @@ def checked_name(name: str) -> str:
     """A name typed by a user, made ready to be a folder's."""
     name = " ".join(unicodedata.normalize("NFC", name).split())
     has_control_characters = any(unicodedata.category(char) in ("Cc", "Cs") for char in name)
-    if not name or has_control_characters or len(name.encode()) > _MOST_NAME_BYTES:
+    if not look_of(name) or has_control_characters or len(name.encode()) > _MOST_NAME_BYTES:
         raise UserError(f"a name needs between 1 and {_MOST_NAME_BYTES} bytes of ordinary text")
     if "/" in name or "\\" in name or is_clutter(name) or name.lower() == STRANGERS:
         raise UserError(
             f"a name is also a folder's name, so it cannot hold a slash, start with a dot or be {STRANGERS}"
         )
     return name
-
-
-def folder_for(people: Path, name: str) -> tuple[Person, Path]:
-    """The person of this name and their folder, made if need be."""
-    name = checked_name(name)
-    known = folders(people)
-    for person, folder in known.items():
-        if id_of(person.name) == id_of(name):
-            return person, folder
-    folder = people / name
-    folder.mkdir(parents=True)
-    if any(person.id == id_of(name) for person in known):  # someone who had this name was renamed, and kept the id
-        (folder / ID_FILE).write_text(f"{id_of(name)}-{os.urandom(4).hex()}\n")
-    return person_at(folder), folder
-
-
-def remove_photo(people: Path, file: Path) -> None:
-    """With the folders that this leaves empty."""
-    file.unlink(missing_ok=True)
-    for folder in file.parents:
-        if folder == people or folder.is_symlink() or any(folder.iterdir()):
-            break
-        folder.rmdir()
-
-
-def rename(people: Path, person: Person, name: str) -> Person:
-    """Rename the folder and pin the id, so that topics and entities stay."""
-    name = checked_name(name)
-    known = folders(people)
-    if any(other != person and id_of(other.name) == id_of(name) for other in known):
-        raise UserError(f"there is already someone called {name}; choose another name")
-    (known[person] / ID_FILE).write_text(person.id + "\n")
-    return person_at(known[person].rename(people / name))

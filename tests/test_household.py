@@ -126,7 +126,7 @@ def test_whoever_loses_their_last_photo_at_the_owners_word_leaves_the_model(conf
 def test_a_second_correction_moves_the_picture(config, household, history):
     before = photos_in(config)
     history.add(left_notice(0), likeness(0))
-    household.correct("v0", "Zoe")
+    household.correct("v0", household.find("Zoe"))
     household.correct("v0", None)
     [added] = photos_in(config) - before
     assert added.startswith("_strangers/")
@@ -135,7 +135,7 @@ def test_a_second_correction_moves_the_picture(config, household, history):
 def test_an_undo_restores_the_visit_and_the_photos(config, household, history):
     before = photos_in(config)
     history.add(left_notice(0, "zoe"), likeness(0))
-    household.correct("v0", "Kofi")
+    household.correct("v0", household.find("Kofi"))
     assert history.visits()[0]["name"] == "Kofi"
     household.undo_correction("v0")
     assert (history.visits()[0]["name"], history.visits()[0]["correction"]) == ("Zoe", None)
@@ -205,13 +205,19 @@ def test_forgetting_keeps_the_others_in_a_model_whose_photos_are_elsewhere(confi
     assert names_after_retraining(config) == ["Mei", "Zoe"]
 
 
-def test_forgetting_with_a_damaged_model_keeps_the_spare(config, household):
+@pytest.mark.parametrize("spoil", [lambda model: (model / "gallery.npz").write_bytes(b"cut"), shutil.rmtree])
+def test_forgetting_with_a_damaged_or_lost_model_leaves_a_working_one(config, household, spoil):
     ModelKeeper(config.model_folder, config.state).first()
-    kofi = household.find("Kofi")
+    spoil(config.model_folder)
+    household.forget(household.find("Kofi"))
+    assert len(ModelKeeper(config.model_folder, config.state).first().gallery.people) == 2
+
+
+def test_forgetting_with_a_damaged_model_and_no_spare_changes_nothing(config, household, people):
     (config.model_folder / "gallery.npz").write_bytes(b"cut")
     with pytest.raises(UserError, match="damaged"):
-        household.forget(kofi)
-    assert len(ModelKeeper(config.model_folder, config.state).first().gallery.people) == 3
+        household.forget(household.find("Kofi"))
+    assert len(list(people.glob("Kofi/*"))) == 4
 
 
 # When to retrain
@@ -286,9 +292,9 @@ def test_a_read_only_model_is_left_alone(config):
     config.model_folder.chmod(0o755)
 
 
-def test_the_owners_retraining_goes_on_without_the_missing(config, people):
+def test_the_owners_retraining_goes_on_without_the_missing_if_asked(config, people):
     shutil.rmtree(people / "Mei")
-    retrain(config, pipeline.retrain, allow_empty=False)
+    retrain(config, pipeline.retrain, allow_empty=False, drop_missing=True)
     assert names_in_model(config) == ["Kofi", "Zoe"]
 
 

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from edgeface import people as folder
 from edgeface.errors import UserError
+from edgeface.household.folders import free_name, rename
+from edgeface.recognition.gallery import Person
 
 
 @given(st.text(min_size=1))
@@ -34,20 +36,23 @@ def test_two_folders_with_one_id_are_both_named(tmp_path):
 
 
 def test_a_rename_keeps_the_id(tmp_path):
-    ann, _ = folder.folder_for(tmp_path, "Ann")
-    assert folder.rename(tmp_path, ann, "Annie").id == "ann"
+    (tmp_path / "Ann").mkdir()
+    assert rename(tmp_path / "Ann", "Annie") == Person("ann", "Annie")
 
 
-def test_a_newcomer_can_take_a_renamed_persons_old_name(tmp_path):
-    ann, _ = folder.folder_for(tmp_path, "Ann")
-    folder.rename(tmp_path, ann, "Annie")
-    newcomer, _ = folder.folder_for(tmp_path, "Ann")
-    assert newcomer.name == "Ann"
-    assert newcomer.id != ann.id
+def test_an_empty_pin_counts_as_none(tmp_path):
+    (tmp_path / "Ann").mkdir()
+    (tmp_path / "Ann" / folder.ID_FILE).touch()
+    assert list(folder.folders(tmp_path)) == [Person("ann", "Ann")]
 
 
-@pytest.mark.parametrize("name", ["../x", "..", "a/b", " ", "_Strangers", "a\0b", "x" * 300])
-def test_a_name_that_cannot_be_a_folder_is_refused(tmp_path, name):
+@pytest.mark.parametrize("name", ["../x", "..", "a/b", " ", "\u200b", "_Strangers", "a\0b", "x" * 300])
+def test_a_name_that_cannot_be_a_folder_is_refused(name):
     with pytest.raises(UserError):
-        folder.folder_for(tmp_path / "people", name)
-    assert not list(tmp_path.iterdir())
+        free_name(name, [])
+
+
+@pytest.mark.parametrize("name", ["o'neil", "O’Neil", " O'Neil\u200b", "Ｏ'Neil"])
+def test_a_name_that_looks_like_a_members_is_refused(name):
+    with pytest.raises(UserError, match="already someone called O'Neil"):
+        free_name(name, [Person("o-neil", "O'Neil")])

@@ -7,7 +7,7 @@ from conftest import ROOT, left_notice
 
 from edgeface import config
 from edgeface.demo.stage import SAMPLE, Pose, draw
-from edgeface.household import forgetting
+from edgeface.household.service import HouseholdService
 from edgeface.page.login import Login
 from edgeface.recognition import model_folder
 from edgeface.recognition.embedder import EMBEDDER
@@ -88,12 +88,13 @@ def test_forgetting_finds_a_nameless_visit_before_the_old_vectors_are_renewed(st
 def test_forgetting_knows_a_person_by_their_photos_alone(state):
     history = History(state, FOREVER_DAYS, 100)
     history.relabel(history.visits()[0]["id"], "stranger", None, None)
-    said = forgetting.forget(Person("mei", "Mei"), config_of(state), history, Outbox(state, "door"))
+    said = HouseholdService(config_of(state), history, Outbox(state, "door")).forget(Person("mei", "Mei"))
     assert "2 visits" in said
 
 
 def test_a_model_that_forgot_someone_still_recognises_the_others(state):
-    forgetting.forget(Person("mei", "Mei"), config_of(state), History(state, FOREVER_DAYS, 100), Outbox(state, "door"))
+    household = HouseholdService(config_of(state), History(state, FOREVER_DAYS, 100), Outbox(state, "door"))
+    household.forget(Person("mei", "Mei"))
     assert name_in(Model.load(state / "model"), SAMPLE / "Zoe.webp")[0] == "Zoe"
     assert model_folder.read(state / "model")[0].is_outdated
 

@@ -168,3 +168,12 @@ def test_a_damaged_or_newer_model_is_refused(tmp_path, model_folder, file, spoil
     (folder / file).write_bytes(spoil((folder / file).read_bytes()))
     with pytest.raises(UserError, match=message):
         Model.load(folder)
+
+
+@pytest.mark.parametrize("turn", [cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE])
+def test_photos_that_lie_on_their_side_or_head_are_used(people, turn):
+    for photo in people.glob("Zoe/*.jpg"):
+        cv2.imwrite(photo, cv2.rotate(cv2.imread(photo), turn))
+    model, report = trained(people)
+    assert {outcome.status for outcome in report.outcomes} == {"used"}
+    assert names_of(model, Pose("Zoe")) == ["Zoe"]

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from edgeface import __version__, process
-from edgeface.cli import demo, doctor, evaluate, forget, identify, replay, retrain, run, train
+from edgeface.cli import backup, demo, doctor, evaluate, forget, identify, replay, retrain, run, train
 from edgeface.errors import UserError
 
 
@@ -32,6 +32,8 @@ def main() -> None:
 
 
 for _command in (
+    backup.backup,
+    backup.restore,
     demo.demo,
     doctor.doctor,
     evaluate.evaluate,

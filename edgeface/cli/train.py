@@ -9,6 +9,10 @@ import click
 import edgeface
 from edgeface.cli import options
 
+STATUS_PEOPLE_LEFT_OUT = 3  # 1 is a failure with no model written, and 2 is click's for a mistake in the options
+MOST_MEMBERS_SHOWN = 30  # with the lists below, about two screens
+MOST_LINES_EACH = 15
+
 
 def _number_if_decimal(_context: click.Context, _option: click.Parameter, text: str) -> int | str:
     return int(text) if text.isdecimal() else text
@@ -47,7 +51,7 @@ def _summary(model: Path, training: "edgeface.Training") -> str:
     )
 
 
-def show(model: Path, training: "edgeface.Training") -> None:
+def _table(training: "edgeface.Training") -> None:
     from rich.console import Console
     from rich.table import Table
 
@@ -56,16 +60,54 @@ def show(model: Path, training: "edgeface.Training") -> None:
         told_apart = "{} of {}".format(*member.told_apart) if member.told_apart else "-"
         table.add_row(member.name, member.id, str(member.photos_used), str(member.photos_left_out), told_apart)
     Console(markup=False, highlight=False, emoji=False).print(table)
-    lines = [f"{photo.status} {photo.file}: {photo.reason}" for photo in training.left_out]
-    lines += [f"warning: {warning}" for warning in training.warnings]
+    click.echo()
+
+
+def _totals(training: "edgeface.Training") -> str:
+    used = sum(member.photos_used for member in training.members)
+    trials = [member.told_apart for member in training.members if member.told_apart]
+    told_apart = sum(right for right, _ in trials)
+    tried = sum(tried for _, tried in trials)
+    return f"{used} photos used, {len(training.left_out)} left out; {told_apart} of {tried} told apart."
+
+
+def _first_few(lines: list[str], what: str) -> list[str]:
+    if len(lines) <= MOST_LINES_EACH:
+        return lines
+    return [*lines[:MOST_LINES_EACH], f"and {len(lines) - MOST_LINES_EACH} more {what}; --json lists all"]
+
+
+def _print_words(model: Path, training: "edgeface.Training") -> None:
+    lines = []
+    if len(training.members) <= MOST_MEMBERS_SHOWN:
+        _table(training)
+    else:
+        lines.append(_totals(training))
+    lines += _first_few([f"{photo.status} {photo.file}: {photo.reason}" for photo in training.left_out], "files")
+    lines += _first_few([f"warning: {warning}" for warning in training.warnings], "warnings")
     lines.append(_summary(model, training))
-    click.echo("\n" + "\n".join(lines).encode(errors="replace").decode())  # a path may hold any bytes
+    click.echo("\n".join(lines).encode(errors="replace").decode())  # a path may hold any bytes
+
+
+def show(model: Path, training: "edgeface.Training", as_json: bool) -> None:
+    """Ends the command with its own status if the model lacks someone who has a folder."""
+    import msgspec
+
+    if as_json:
+        click.echo(msgspec.json.encode(training))
+    else:
+        _print_words(model, training)
+    if training.people_left_out:
+        names = ", ".join(_first_few(list(training.people_left_out), "people"))
+        click.echo(f"Not in the model, for want of a usable photo: {names}. Add one, or remove the folder.", err=True)
+        raise SystemExit(STATUS_PEOPLE_LEFT_OUT)
 
 
 @click.command()
 @click.argument("people", type=options.PATH)
 @click.option("-o", "--output", "model", type=options.PATH, metavar="MODEL", required=True, help="The folder to write.")
 @recipe_options
-def train(people: Path, model: Path, rate: float | None, **choices: Any) -> None:
+@options.as_json
+def train(people: Path, model: Path, rate: float | None, as_json: bool, **choices: Any) -> None:
     """Make a model from a folder of photos for each person."""
-    show(model, edgeface.train(people, model, false_naming_rate=rate, **choices))
+    show(model, edgeface.train(people, model, false_naming_rate=rate, **choices), as_json)

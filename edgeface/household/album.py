@@ -1,12 +1,15 @@
 """The enrolled photos, as the last training saw them."""
 
+import os
 import threading
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from edgeface import people
 from edgeface.people import Outcome, Report
+from edgeface.recognition import model_folder
 from edgeface.recognition.manifest import PHOTOS, REPORT
 from edgeface.vision import photos
 from edgeface.vision.align import Array
@@ -25,27 +28,48 @@ class Album:
 
     @property
     def report(self) -> Report:
+        model = model_folder.locate(self._model_folder)
         try:
-            changed_ns = (self._model_folder / REPORT).stat().st_ctime_ns
+            changed_ns = (model / REPORT).stat().st_ctime_ns
         except FileNotFoundError:
             changed_ns = None
         if changed_ns != self._report_changed_ns:
-            self._report = people.read_report(self._model_folder)
+            self._report = people.read_report(model)
             self._report_changed_ns = changed_ns
         return self._report
 
+    def listed(self) -> list[Outcome]:
+        """Those that are still there, under the names that their folders have now."""
+        return [outcome for outcome in self._renamed() if self._is_there(outcome)]
+
+    def _renamed(self) -> list[Outcome]:
+        folder_names = {person.id: folder.name for person, folder in people.folders(self._people_folder).items()}
+        outcomes = []
+        for outcome in self.report.outcomes:
+            file = outcome.file
+            if outcome.person in folder_names:
+                file = f"{people.readable(folder_names[outcome.person])}/{people.within_person(file)}"
+            elif outcome.person:  # their folder is gone, and its name may be someone else's by now
+                file = ""
+            outcomes.append(msgspec.structs.replace(outcome, file=file))
+        return outcomes
+
+    def _is_there(self, outcome: Outcome) -> bool:
+        has_unreadable_name = "\N{REPLACEMENT CHARACTER}" in outcome.file
+        return bool(outcome.file) and (has_unreadable_name or os.path.lexists(self._people_folder / outcome.file))
+
     def find(self, file: str) -> Outcome | None:
         """Only files that the trainer listed can be named, so no request reaches outside the people folder."""
-        return next((outcome for outcome in self.report.outcomes if outcome.file == file), None)
+        return next((outcome for outcome in self._renamed() if outcome.file == file and self._is_there(outcome)), None)
 
     def thumbnail(self, outcome: Outcome) -> bytes:
         with self._decoding:
-            image = photos.thumbnail(self._people_folder / outcome.file, outcome.box)
+            image = photos.thumbnail(self._people_folder / outcome.file, outcome.box, outcome.turns, outcome.time_s)
             return photos.jpeg(image, THUMBNAIL_QUALITY)
 
     def nearest(self, vector: Array) -> list[tuple[Outcome, float]]:
         """The people's photos that score highest against a face, with their scores."""
-        used = [outcome for outcome in self.report.outcomes if outcome.status == "used" and outcome.person]
+        used = [outcome for outcome in self._renamed() if outcome.status == "used" and outcome.person]
         file = self._model_folder / PHOTOS
         if not used or not file.exists():
             return []
@@ -54,4 +78,4 @@ class Album:
             return []
         scores = vectors @ vector
         best = np.argsort(-scores)[:NEAREST_COUNT]
-        return [(used[row], float(scores[row])) for row in best]
+        return [(used[row], float(scores[row])) for row in best if self._is_there(used[row])]

@@ -1,52 +1,48 @@
 """Removing every trace of a person that this device holds."""
 
+import os
 import shutil
 from collections.abc import Collection
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from edgeface import people
 from edgeface.config import Config
-from edgeface.errors import ImageError
-from edgeface.people import Outcome
+from edgeface.errors import ModelError
+from edgeface.household import folders
+from edgeface.household.journal import Forgetting
+from edgeface.household.request import RetrainingRequest, read_request, write_request
+from edgeface.people import Report
 from edgeface.recognition import manifest, model_folder
-from edgeface.recognition.embedder import EMBEDDER
-from edgeface.recognition.features import unit
 from edgeface.recognition.gallery import Person
-from edgeface.recognition.model import finder, pack_without
+from edgeface.recognition.manifest import Files, Manifest
+from edgeface.recognition.model import pack_without
+from edgeface.store.files import make_private_folder, write_whole
 from edgeface.store.history import History
-from edgeface.store.models import SPARES
+from edgeface.store.models import SPARES, spare_folder
 from edgeface.store.outbox import Outbox
-from edgeface.vision import photos
-from edgeface.vision.align import Array, overlap
-from edgeface.vision.finder import SAME_FACE_OVERLAP
 
 MARKS = "forgetting"  # in the state folder: a file for each person whom a running daemon may still name
-MOST_PHOTOS = 20  # are enough to know a face by
-OUT_OF_REACH = (
-    "edgeface cannot reach: backups, copies of the model on other devices, what subscribers such as Home Assistant "
-    "recorded, the system journal, photos of them in other people's folders, and visits in which they were not "
-    "recognisable."
-)
 
 
-def forget(person: Person, config: Config, history: History, outbox: Outbox) -> str:
-    """Under the lock. Says what was done.
+def remove_traces(change: Forgetting, config: Config, history: History, outbox: Outbox) -> None:
+    """Under the lock.
 
     A running daemon names them until it has taken up the model without them. So the model goes first, and a mark is
     left, by which `finish_forgetting` removes what the daemon stored in between.
     """
-    likeness = _likeness_of(person, config)
+    person = change.person
     _remove_from_model(person, config)
-    _leave_mark(person, config.state)
-    photo_count = _remove_folder(person, config.people_folder)
-    visits = history.forget(person.id, likeness)
+    make_private_folder(config.state / MARKS)
+    write_whole(_mark_of(person.id, config.state), b"")
+    _remove_photos(change, config.people_folder)
+    history.forget(person.id, np.array(change.likeness, np.float32) if change.likeness else None)
     outbox.forget(person.id)
-    return (
-        f"Forgot {person.name}: {photo_count} photos, {visits} visits, and their place in the model. Their MQTT topics "
-        f"and Home Assistant entities go when the daemon next reaches the broker. {OUT_OF_REACH}"
-    )
+    request = read_request(config)
+    if request and person.id in request.may_leave:
+        write_request(config, RetrainingRequest(request.may_leave - {person.id}))
 
 
 def finish_forgetting(state: Path, history: History, outbox: Outbox, still_named: Collection[str]) -> None:
@@ -55,8 +51,7 @@ def finish_forgetting(state: Path, history: History, outbox: Outbox, still_named
     if not marks:
         return
     marks -= {_mark_of(person_id, state) for person_id in still_named}
-    stored = {person.id for person in history.people()} | outbox.people()
-    for person_id in stored:
+    for person_id in history.ids() | outbox.people():
         if _mark_of(person_id, state) in marks:
             history.forget(person_id, None)
             outbox.forget(person_id)
@@ -64,61 +59,56 @@ def finish_forgetting(state: Path, history: History, outbox: Outbox, still_named
         mark.unlink(missing_ok=True)
 
 
-def _likeness_of(person: Person, config: Config) -> Array | None:
-    """The mean features of their photos: as the trainer left them, unless it had another embedder."""
-    report = people.read_report(config.model_folder)
-    if report.embedder == EMBEDDER.id and person.id in report.likeness:
-        return np.array(report.likeness[person.id], np.float32)
-    theirs = [outcome for outcome in report.outcomes if outcome.person == person.id and outcome.status == "used"]
-    vectors = [vector for outcome in theirs[:MOST_PHOTOS] for vector in _described(outcome, config.people_folder)]
-    return unit(np.sum(vectors, axis=0)) if vectors else None
-
-
-def _described(outcome: Outcome, people_folder: Path) -> list[Array]:
-    """The face that the trainer used, if the photo still shows it."""
-    try:
-        photo = photos.scan(people_folder / outcome.file, finder())
-    except ImageError:
-        return []
-    used = [
-        face
-        for face in photo.faces
-        if outcome.box and overlap(photo.box_in_file(face), outcome.box) > SAME_FACE_OVERLAP
-    ]
-    return [EMBEDDER.describe(photo.image, face.points) for face in used]
-
-
-def _remove_from_model(person: Person, config: Config) -> None:
-    """With the trainer's by-products and the spare. The projection is refitted at the next retraining."""
-    spares = config.state / SPARES
-    if not model_folder.locate(config.model_folder).exists():
-        shutil.rmtree(spares, ignore_errors=True)
-        return
-    old, files = model_folder.read(config.model_folder)  # raises for a damaged model, whose spare must then stay
-    without_them = pack_without(person.id, old, files)
-    shutil.rmtree(spares, ignore_errors=True)
-    model_folder.write(config.model_folder, without_them)
+def is_being_forgotten(person_id: str, state: Path) -> bool:
+    return _mark_of(person_id, state).exists()
 
 
 def _mark_of(person_id: str, state: Path) -> Path:
     return state / MARKS / manifest.checksum(person_id.encode())
 
 
-def _leave_mark(person: Person, state: Path) -> None:
-    mark = _mark_of(person.id, state)
-    mark.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    mark.touch()
+def _remove_from_model(person: Person, config: Config) -> None:
+    """The spares go only once a whole model stands. The projection is refitted at the next retraining."""
+    working = _working_model(config)
+    if working:
+        old, _ = working
+        names = [person.name] + [known.name for known in old.people if known.id == person.id]
+        report = _report_without(person.id, names, people.read_report(model_folder.locate(config.model_folder)))
+        files = pack_without(person.id, *working) | {manifest.REPORT: msgspec.json.encode(report)}
+        model_folder.write(config.model_folder, files)
+    if (config.state / SPARES).exists():
+        shutil.rmtree(config.state / SPARES)
 
 
-def _remove_folder(person: Person, people_folder: Path) -> int:
-    """Returns how many files it held."""
-    folders = {known.id: folder for known, folder in people.folders(people_folder).items()}
-    folder = folders.get(person.id)
-    if folder is None:
-        return 0
-    count = len(list(people.files_in(folder)))
-    if folder.is_symlink():
-        folder.unlink()
-    else:
-        shutil.rmtree(folder)
-    return count
+def _working_model(config: Config) -> tuple[Manifest, Files] | None:
+    """The one that the daemon would use."""
+    for folder in (config.model_folder, spare_folder(config.model_folder, config.state)):
+        try:
+            return model_folder.read(folder)
+        except model_folder.NewerFormatError:
+            raise
+        except ModelError:
+            continue
+    return None
+
+
+def _report_without(person_id: str, names: list[str], report: Report) -> Report:
+    """It goes on listing the others' photos. Its warnings may name anyone, and go."""
+    outcomes = [outcome for outcome in report.outcomes if outcome.person != person_id]
+    for outcome in outcomes:
+        if any(outcome.reason.endswith(f" {name}") for name in names):
+            outcome.reason = people.LOOKS_FORGOTTEN
+    likeness = {other: mean for other, mean in report.likeness.items() if other != person_id}
+    return Report(outcomes, embedder=report.embedder, likeness=likeness)
+
+
+def _remove_photos(change: Forgetting, people_folder: Path) -> None:
+    for within in change.misfiled:
+        file = Path(os.fsdecode(within))
+        if (people_folder / file).exists():
+            folders.leave_out(people_folder / file.parts[0], [people_folder / file])
+    for within in change.among_strangers:
+        folders.remove_photo(people_folder, people_folder / os.fsdecode(within))
+    folder = folders.folder_of(people_folder, change.person.id)
+    if folder:
+        folders.discard(people_folder, folder)

@@ -8,13 +8,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from edgeface.config import Config
+from edgeface.recognition import model_folder
+from edgeface.store.files import make_private_folder
 
 log = logging.getLogger(__name__)
 
 
 def can_create(path: Path) -> bool:
     nearest = next(folder for folder in path.resolve().parents if folder.exists())
-    return os.access(nearest, os.W_OK)
+    return nearest.is_dir() and os.access(nearest, os.W_OK)
 
 
 def beside_model(config: Config, suffix: str) -> Path:
@@ -27,11 +29,21 @@ def beside_model(config: Config, suffix: str) -> Path:
     return folder / f".{model.name}.{suffix}"
 
 
+def locked(config: Config) -> contextlib.AbstractContextManager[None]:
+    return _holding(beside_model(config, "lock"))
+
+
+def model_locked(model: Path) -> contextlib.AbstractContextManager[None]:
+    """The same lock, for a training that knows of no state folder."""
+    if not can_create(model):
+        return contextlib.nullcontext()
+    return _holding(model_folder.beside(model, "lock"))
+
+
 @contextlib.contextmanager
-def locked(config: Config) -> Iterator[None]:
+def _holding(path: Path) -> Iterator[None]:
     """Waits for any other holder, also one in this process. The kernel frees the lock of a process that is killed."""
-    path = beside_model(config, "lock")
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private_folder(path.parent)
     descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o644)  # the service's user can lock a file that root made
     try:
         try:

@@ -4,7 +4,7 @@ import msgspec
 
 from edgeface.config import Config
 from edgeface.household.lock import beside_model
-from edgeface.store.files import write_whole
+from edgeface.store.files import make_private_folder, write_whole
 
 
 class RetrainingRequest(msgspec.Struct, frozen=True):
@@ -25,3 +25,14 @@ def write_request(config: Config, request: RetrainingRequest | None) -> None:
         path.unlink(missing_ok=True)
     else:
         write_whole(path, msgspec.json.encode(request))
+
+
+def request_retraining(config: Config) -> None:
+    if read_request(config) is None:
+        make_private_folder(config.people_folder)  # the trainer needs one, if only an empty one
+        write_request(config, RetrainingRequest())
+
+
+def allow_leaving(config: Config, person_id: str) -> None:
+    request = read_request(config) or RetrainingRequest()
+    write_request(config, RetrainingRequest(request.may_leave | {person_id}))

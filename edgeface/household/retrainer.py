@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from edgeface.config import Config
 from edgeface.errors import UserError
+from edgeface.household.journal import unfinished_change
 from edgeface.household.retraining import obstacle_to_retraining, reason_to_retrain
 from edgeface.household.survey import list_files, take_survey
 from edgeface.store.models import Signature, signature_of
@@ -31,6 +32,7 @@ class _Fingerprint(NamedTuple):
 
     photos: int
     model: Signature
+    has_unfinished_change: bool
 
 
 class Retrainer(Worker):
@@ -96,7 +98,7 @@ class Retrainer(Worker):
             self._report("")
             return
         obstacle = obstacle_to_retraining(survey)
-        if obstacle:
+        if obstacle and not survey.has_unfinished_change:  # the child finishes that in any case
             self._report(f"{reason}, but {obstacle}")
             return
         self._report("")
@@ -107,7 +109,8 @@ class Retrainer(Worker):
         before = self._seen
         started_s = time.thread_time()
         photos = hash(tuple(list_files(self._config.people_folder)))
-        self._seen = _Fingerprint(photos, signature_of(self._config.model_folder))
+        has_unfinished_change = unfinished_change(self._config.state) is not None
+        self._seen = _Fingerprint(photos, signature_of(self._config.model_folder), has_unfinished_change)
         self._poll_s = max(POLL_S, (time.thread_time() - started_s) / MOST_POLLING_SHARE)
         if self._changed or before is None:
             return True

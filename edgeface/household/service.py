@@ -1,8 +1,7 @@
 """Every change to the household, for the page and the command line alike."""
 
 import contextlib
-import hashlib
-import io
+import secrets
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,25 +10,23 @@ from typing import Any
 from edgeface import people
 from edgeface.config import Config
 from edgeface.errors import UserError
-from edgeface.household import forgetting
+from edgeface.household import corrections, folders, journal, recovery, uploads
 from edgeface.household.album import Album
+from edgeface.household.forgetting import is_being_forgotten
 from edgeface.household.lock import locked
-from edgeface.household.request import RetrainingRequest, read_request, write_request
+from edgeface.household.request import request_retraining, write_request
 from edgeface.household.retrainer import Retrainer
 from edgeface.household.retraining import Train, loss_by_retraining, retrain_if_due
-from edgeface.household.survey import take_survey
+from edgeface.household.survey import people_in_model, take_survey
+from edgeface.household.traces import find_traces
 from edgeface.people import Outcome
-from edgeface.recognition import model_folder
 from edgeface.recognition.gallery import Person
-from edgeface.store.files import write_whole
 from edgeface.store.history import History
 from edgeface.store.outbox import Outbox
-from edgeface.vision import photos
 from edgeface.vision.align import Array
 from edgeface.vision.quality import USABLE
 
-_SUFFIXES = {"JPEG": "jpg", "MPO": "jpg", "HEIF": "heic"}  # where Pillow's name for a format is not its suffix
-_DIGEST_CHARS = 12  # in an upload's name: enough that two photos of a person never share one
+Who = Person | str  # someone known, who is found by their id; or the name of someone new
 
 
 class NotFoundError(UserError):
@@ -50,22 +47,29 @@ class HouseholdService:
         self._outbox = outbox
         self._retrainer = retrainer
 
-    def people_with_folders(self) -> list[Person]:
-        return list(people.folders(self._folder))
+    def everyone(self) -> list[Person]:
+        """Whoever has visits, a place in the model or a folder. A folder has the newest name."""
+        known = [*self.history.people(), *people_in_model(self._config), *people.folders(self._folder)]
+        return list({person.id: person for person in known}.values())
+
+    def with_id(self, person_id: str) -> Person:
+        for person in self.everyone():
+            if person.id == person_id:
+                return person
+        raise NotFoundError("this person is no longer in the household")
 
     def find(self, name: str) -> Person:
-        """The person with this id or name, wherever a trace of them is left."""
-        known = self.people_with_folders()
-        if model_folder.locate(self._config.model_folder).exists():
-            known += model_folder.read(self._config.model_folder)[0].people
-        known += self.history.people()
-        by_id = [person for person in known if person.id == name]
-        by_name = [person for person in known if people.id_of(person.name) == people.id_of(name)]
-        if not by_id and not by_name:
+        """The one person with this name or id."""
+        look = people.look_of(name)
+        found = [person for person in self.everyone() if person.id == name or people.look_of(person.name) == look]
+        if not found:
             raise NotFoundError(
                 f"nobody is called {name!r} in {self._folder}, the model or the history; check the name"
             )
-        return (by_id or by_name)[0]
+        if len(found) > 1:
+            choices = " or ".join(f"{person.name} (id {person.id})" for person in found)
+            raise UserError(f"{name!r} could mean {choices}; give a name or an id that only one of them has")
+        return found[0]
 
     def photo(self, file: str) -> Outcome:
         outcome = self.album.find(file)
@@ -81,74 +85,71 @@ class HouseholdService:
             raise NotFoundError("this visit is no longer in the history")
         return rows[0], *portrait
 
-    def add_photo(self, name: str, content: bytes | bytearray) -> None:
-        """To the person of this name, who is made if need be. Only the header is read here; the trainer decodes it."""
-        name = people.checked_name(name)
-        with photos.opened(io.BytesIO(content)) as image:
-            kind = str(image.format)
-        suffix = _SUFFIXES.get(kind, kind.lower())
-        digest = hashlib.sha256(content).hexdigest()[:_DIGEST_CHARS]
+    def add_photo(self, who: Who, content: bytes | bytearray) -> Person:
+        """A photo or a short video. Returns whose it now is."""
+        file = Path(uploads.name_for(content))
         with self._change():
-            _, folder = people.folder_for(self._folder, name)
-            write_whole(folder / f"upload {digest}.{suffix}", content)
+            person = self._person(who)
+            folders.add_file(self._folder, person, file, content)
+        return person
 
     def remove_photo(self, file: str) -> None:
         """`file` is as the album lists it."""
-        outcome = self.photo(file)
         with self._change():
-            self._delete_photo(self._folder / outcome.file, outcome.person)
+            outcome = self.photo(file)
+            corrections.delete_photo(self._config, self._folder / outcome.file, outcome.person)
 
-    def correct(self, visit_id: str, name: str | None) -> None:
-        """Say who a visit showed; None is nobody in the household. Its picture joins the photos."""
+    def correct(self, visit_id: str, who: Who | None) -> str | None:
+        """Say who a visit showed; None is nobody in the household. Its picture joins the photos.
+
+        Returns a warning if that may cost someone their name.
+        """
         with self._change():
             visit, picture, _ = self.visit(visit_id)
-            if name is None:
-                person = None
-                folder = self._folder / people.STRANGERS
-            elif visit["quality"] < USABLE:
+            if who is not None and visit["quality"] < USABLE:
                 raise UserError("this face is too poor to learn from; pick a clearer visit")
-            else:
-                person, home = people.folder_for(self._folder, name)
-                folder = home / people.FROM_CAMERA
+            person = None if who is None else self._person(who)
             day = time.strftime("%Y-%m-%d", time.localtime(visit["started"]))
-            file = folder / f"{day} {visit['id']}.jpg"
-            folder.mkdir(parents=True, exist_ok=True)
-            write_whole(file, picture)
-            self._delete_correction(visit, keep=file)
-            self.history.relabel(visit["id"], "identified" if person else "stranger", person, file.name)
+            name = visit["correction"] or f"{day} {visit['id']}.jpg"
+            self._begin(journal.Correction(visit["id"], person, name))
+            folders.add_file(self._folder, person, Path(people.FROM_CAMERA if person else "", name), picture)
+            self._finish()
+            return None if person else self._warning_for_stranger(visit)
 
     def undo_correction(self, visit_id: str) -> None:
         """The visit is again as it was announced, and its picture leaves the photos."""
         with self._change():
             visit, _, _ = self.visit(visit_id)
-            self._delete_correction(visit)
-            person = self._with_id(visit["announced_person"])
-            outcome = visit["announced"]
-            if outcome == "identified" and person is None:  # they have since left the household
-                outcome = "stranger"
-            self.history.relabel(visit["id"], outcome, person, None)
+            self._begin(journal.Undoing(visit["id"]))
+            self._finish()
 
     def rename(self, person: Person, name: str) -> None:
         with self._change():
-            current = self._with_id(person.id)
-            if current is None:
-                raise UserError(f"{person.name} has no folder to rename")
-            self.history.rename(people.rename(self._folder, current, name))
+            name = folders.free_name(name, (other for other in self.everyone() if other.id != person.id))
+            folder = folders.folder_of(self._folder, person.id)
+            if folder is None:
+                raise UserError(f"{person.name} has no folder to rename; add a photo of them first")
+            folders.rename(folder, name)
+            self._finish()
 
     def forget(self, person: Person) -> str:
         """Says what was done. It needs no retraining, so it also works on a model whose photos are elsewhere."""
         with self._alone():
+            person = self.with_id(person.id)
             survey = take_survey(self._config)
+            traces = find_traces(person, survey, self.history)
             others_at_risk = [other for other in survey.people_at_risk() if other.id != person.id]
-            if survey.manifest and not survey.model_is_damaged and not others_at_risk:
-                may_leave = survey.request.may_leave if survey.request else frozenset()
-                self._request(may_leave - {person.id})
-            return forgetting.forget(person, self._config, self.history, self._outbox)
+            if survey.manifest and not others_at_risk:
+                request_retraining(self._config)
+            self._begin(traces.forgetting)
+            self._finish()
+            return traces.summary
 
     @contextlib.contextmanager
     def _alone(self) -> Iterator[None]:
         standing_aside = self._retrainer.standing_aside() if self._retrainer else contextlib.nullcontext()
         with standing_aside, locked(self._config):
+            self._finish()  # what an earlier change left
             yield
 
     @contextlib.contextmanager
@@ -159,45 +160,48 @@ class HouseholdService:
             loss = loss_by_retraining(survey)
             if loss:
                 raise UserError(loss)
-            self._request(survey.request.may_leave if survey.request else frozenset())
+            request_retraining(self._config)
             try:
                 yield
+            except recovery.UnfinishedError:
+                raise
             except UserError:  # a refusal comes before anything is changed
                 write_request(self._config, survey.request)
                 raise
 
-    def _request(self, may_leave: frozenset[str]) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)  # the trainer needs one, if only an empty one
-        write_request(self._config, RetrainingRequest(may_leave))
+    def _begin(self, change: journal.Change) -> None:
+        recovery.check_on_disk(self.history, self._outbox)
+        journal.begin(self._config.state, change)
 
-    def _with_id(self, person_id: str | None) -> Person | None:
-        return next((person for person in self.people_with_folders() if person.id == person_id), None)
+    def _finish(self) -> None:
+        recovery.finish_change(self._config, self.history, self._outbox)
 
-    def _delete_photo(self, file: Path, person_id: str | None) -> None:
-        if person_id:
-            request = read_request(self._config) or RetrainingRequest()
-            self._request(request.may_leave | {person_id})
-        people.remove_photo(self._folder, file)
+    def _person(self, who: Who) -> Person:
+        """A newcomer never gets the id, and with it the visits, of an earlier namesake."""
+        if isinstance(who, Person):
+            return self.with_id(who.id)
+        everyone = self.everyone()
+        name = folders.free_name(who, everyone)
+        person_id = people.id_of(name)
+        taken = {person.id for person in everyone} | self.history.ids()
+        if person_id in taken or is_being_forgotten(person_id, self._config.state):
+            person_id += f"-{secrets.token_hex(4)}"
+        return Person(person_id, name)
 
-    def _delete_correction(self, visit: dict[str, Any], keep: Path | None = None) -> None:
-        """Its picture is found by name, since the person's folder may have been renamed."""
-        if not visit["correction"]:
-            return
-        places: dict[str | None, Path] = {None: self._folder / people.STRANGERS}
-        for person, folder in people.folders(self._folder).items():
-            places[person.id] = folder / people.FROM_CAMERA
-        for person_id, place in places.items():
-            file = place / visit["correction"]
-            if file != keep and file.exists():
-                self._delete_photo(file, person_id)
+    def _warning_for_stranger(self, visit: dict[str, Any]) -> str | None:
+        matched = visit["closest"] if visit["score"] >= visit["threshold"] else visit["announced_person"]
+        for person in self.everyone():
+            if person.id == matched:
+                return (
+                    f"This face matches {person.name}. If it is theirs, they will now be called a stranger: "
+                    "undo this, or delete the picture under People."
+                )
+        return None
 
 
 @contextlib.contextmanager
 def open_household(config: Config, train: Train) -> Iterator[HouseholdService]:
     """The service outside the daemon. The changes are learned together, in this process, as the context ends."""
-    with (
-        History(config.state, config.history.days, config.history.megabytes) as history,
-        Outbox(config.state, config.node) as outbox,
-    ):
+    with recovery.open_stores(config) as (history, outbox):
         yield HouseholdService(config, history, outbox)
     retrain_if_due(config, train)

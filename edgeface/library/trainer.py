@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from edgeface.household.lock import model_locked
 from edgeface.people import Report
 from edgeface.recognition.manifest import Manifest
 from edgeface.recognition.recipe import Method, Recipe
@@ -36,6 +37,7 @@ class Training:
     stranger_photos: int
     recipe: Recipe
     dropped: int  # leading principal components
+    people_left_out: tuple[str, ...] = ()  # the names of those with a folder, and no usable photo
 
     @classmethod
     def of(cls, manifest: Manifest, report: Report) -> "Training":
@@ -47,7 +49,9 @@ class Training:
             for person in manifest.people
         )
         left_out = tuple(LeftOut(outcome.file, outcome.status, outcome.reason) for outcome in unused)
-        return cls(members, left_out, tuple(report.warnings), used[None], manifest.recipe, manifest.dropped)
+        names_left_out = tuple(person.name for person in report.people_left_out)
+        warnings = tuple(report.warnings)
+        return cls(members, left_out, warnings, used[None], manifest.recipe, manifest.dropped, names_left_out)
 
 
 def train(
@@ -64,4 +68,5 @@ def train(
 ) -> Training:
     """Write the folder `model` from each person's folder of photos in `people`. docs/training.md has the options."""
     recipe, own = checked_order(method, features, drop, cohort, detector, false_naming_rate, components)
-    return Training.of(*pipeline.train(Path(people), Path(model), recipe, own))
+    with model_locked(Path(model)):
+        return Training.of(*pipeline.train(Path(people), Path(model), recipe, own))

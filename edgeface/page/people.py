@@ -6,13 +6,13 @@ from collections import defaultdict
 import msgspec
 from aiohttp import web
 
-from edgeface.control import Control, PersonState, Status
-from edgeface.household.service import HouseholdService
+from edgeface.control import Control, PersonState
+from edgeface.household.folders import free_name
+from edgeface.household.service import HouseholdService, Who
 from edgeface.page.messages import ChangeQueue, answer, body_of
-from edgeface.people import checked_name
 from edgeface.recognition.gallery import Person
 
-MOST_UPLOAD_MB = 80  # a phone's photo of 200 MP fits
+MOST_UPLOAD_MB = 80  # a phone's photo of 200 MP fits, and half a minute of its video at 1080p
 
 
 class _NameBody(msgspec.Struct):
@@ -35,29 +35,22 @@ class PeopleRoutes:
             web.delete("/api/photos", self._remove_photo),
         ]
 
-    def _everyone(self, status: Status) -> dict[str, Person]:
-        """By id. A folder's name wins over the model's, which may not have learned of a rename yet."""
-        everyone = status.model.gallery.people + self._household.people_with_folders()
-        return {person.id: person for person in everyone}
-
     def _person(self, request: web.Request) -> Person:
-        person = self._everyone(self._control.status).get(request.match_info["person"])
-        if person is None:
-            raise web.HTTPNotFound(text="there is no such person")
-        return person
+        return self._household.with_id(request.match_info["person"])
 
     async def _list(self, _: web.Request) -> web.Response:
         status = self._control.status
-        report = self._household.album.report
+        album = self._household.album
         photos = defaultdict(list)
-        for outcome in report.outcomes:
+        for outcome in album.listed():
             photos[outcome.person].append(outcome)
         listed = []
-        for person in sorted(self._everyone(status).values(), key=lambda person: person.name.casefold()):
+        for person in sorted(self._household.everyone(), key=lambda person: person.name.casefold()):
             state = status.people.get(person.id, PersonState(person.name))
             whereabouts = msgspec.structs.asdict(state)
             listed.append(whereabouts | {"id": person.id, "name": person.name, "photos": photos[person.id]})
-        return answer({"people": listed, "warnings": report.warnings})
+        strangers = [outcome for outcome in photos[None] if "/" in outcome.file]
+        return answer({"people": listed, "strangers": strangers, "warnings": album.report.warnings})
 
     async def _thumbnail(self, request: web.Request) -> web.Response:
         photo = self._household.photo(request.query.get("file", ""))
@@ -65,16 +58,19 @@ class PeopleRoutes:
         return web.Response(body=picture, content_type="image/jpeg")
 
     async def _upload(self, request: web.Request) -> web.Response:
-        """The body is one photo."""
-        name = checked_name(request.query.get("name", ""))  # before the photo has travelled
+        """The body is one photo or video: of the `person` with this id, or of a new one with this `name`."""
+        who: Who  # checked before the photo has travelled
+        if "person" in request.query:
+            who = self._household.with_id(request.query["person"])
+        else:
+            who = free_name(request.query.get("name", ""), self._household.everyone())
         content = bytearray()
         async for chunk in request.content.iter_any():
             content += chunk
             size = max(len(content), request.content_length or 0)
             if size > MOST_UPLOAD_MB * 10**6:
-                raise web.HTTPRequestEntityTooLarge(0, 0, text=f"a photo may have at most {MOST_UPLOAD_MB} MB")
-        await self._changes.make(self._household.add_photo, name, content)
-        return answer()
+                raise web.HTTPRequestEntityTooLarge(0, 0, text=f"a file may have at most {MOST_UPLOAD_MB} MB")
+        return answer(await self._changes.make(self._household.add_photo, who, content))
 
     async def _remove_photo(self, request: web.Request) -> web.Response:
         await self._changes.make(self._household.remove_photo, request.query.get("file", ""))

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from edgeface.control import Control
 from edgeface.errors import UserError
-from edgeface.household.service import HouseholdService
+from edgeface.household.service import HouseholdService, Who
 from edgeface.page.messages import ChangeQueue, answer, body_of
 from edgeface.store.history import FILTERS
 from edgeface.vision import photos
@@ -17,8 +17,11 @@ from edgeface.vision.quality import USABLE
 PAGE_VISITS = 60  # static/visits.js takes a shorter list for the last one
 
 
-class _CorrectionBody(msgspec.Struct):
-    name: str | None  # None: nobody in the household
+class _CorrectionBody(msgspec.Struct, forbid_unknown_fields=True):
+    """With neither, the visit was of nobody in the household."""
+
+    person: str | None = None  # an id
+    name: str | None = None  # as typed: a member's exactly, or a new one
 
 
 class VisitRoutes:
@@ -69,8 +72,13 @@ class VisitRoutes:
 
     async def _correct(self, request: web.Request) -> web.Response:
         body = await body_of(request, _CorrectionBody)
-        await self._changes.make(self._household.correct, request.match_info["visit"], body.name)
-        return answer()
+        warning = await self._changes.make(self._household.correct, request.match_info["visit"], self._who(body))
+        return answer({"warning": warning})
+
+    def _who(self, body: _CorrectionBody) -> Who | None:
+        if body.person is not None:
+            return self._household.with_id(body.person)
+        return next((person for person in self._household.everyone() if person.name == body.name), body.name)
 
     async def _undo(self, request: web.Request) -> web.Response:
         await self._changes.make(self._household.undo_correction, request.match_info["visit"])

@@ -10,6 +10,7 @@ from edgeface.errors import UserError
 from edgeface.recognition import manifest, model_folder
 from edgeface.recognition.manifest import Manifest
 from edgeface.recognition.model import Model
+from edgeface.store.orders import Order, keep_order
 
 log = logging.getLogger(__name__)
 SPARES = "last-good"  # in the state folder
@@ -84,6 +85,7 @@ class ModelKeeper:
         model = Model.of(contents, files)
         self.problem = ""
         log.info("using the model %s: %d people", self._folder, len(contents.people))
+        keep_order(self._folder, Order.behind(contents, files))
         try:
             self._keep_spare(files)
         except (UserError, OSError) as error:

@@ -2,11 +2,12 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 from edgeface.errors import OptionError
-from edgeface.recognition.manifest import DETECTOR, FEATURES, Files, Manifest
+from edgeface.recognition.manifest import DETECTOR, FEATURES
 from edgeface.recognition.recipe import FrontEndName, Method, Recipe
+from edgeface.store.orders import Order
 
 Location = str | PathLike[str]
 LOWEST_RATE, HIGHEST_RATE = 1e-6, 0.2
@@ -16,23 +17,6 @@ _NAMED_FRONT_ENDS: dict[object, FrontEndName] = {
     "gabor": "gabor",
     "pixels": "pixels",
 }
-
-
-class Order(NamedTuple):
-    """All that the trainer needs beside the photos."""
-
-    recipe: Recipe
-    own: Files  # the user's own networks
-
-    @classmethod
-    def behind(cls, manifest: Manifest, files: Files) -> "Order":
-        """The one that made a model."""
-        own = {}
-        if manifest.recipe.own_detector:
-            own[DETECTOR] = files[DETECTOR]
-        if manifest.recipe.features == "arcface":
-            own[FEATURES] = files[FEATURES]
-        return cls(manifest.recipe, own)
 
 
 def checked_order(

@@ -1,5 +1,7 @@
 """From a people folder to labelled faces: which file counts, and which face in it."""
 
+import contextlib
+import copy
 import itertools
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +16,7 @@ from edgeface.recognition.embedder import EMBEDDER
 from edgeface.recognition.features import unit
 from edgeface.recognition.gallery import Person
 from edgeface.training.reading import Found, Reader, stack
-from edgeface.vision import photos
+from edgeface.vision import photos, videos
 from edgeface.vision.align import Array
 from edgeface.vision.quality import USABLE
 
@@ -28,25 +30,36 @@ LIKENESS = EMBEDDER.likeness
 
 @dataclass
 class Shot:
-    """A photo with usable faces, and the one chosen as its owner's."""
+    """A photo or a video's frame with usable faces, and the one chosen as its owner's."""
 
     outcome: Outcome
     faces: list[Found]
     face: Found | None = None
+    modified_s: float = 0.0
+
+    @property
+    def is_from_camera(self) -> bool:
+        return self.outcome.file.split("/")[1] == people.FROM_CAMERA
 
 
 @dataclass
 class SortedPhotos:
     shots: dict[Person, list[Shot]] = field(default_factory=dict)  # only people and shots with a chosen face
-    strangers: list[Found] = field(default_factory=list)
+    stranger_shots: list[Shot] = field(default_factory=list)
+    people_left_out: list[Person] = field(default_factory=list)
     outcomes: list[Outcome] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def strangers(self) -> list[Found]:
+        return [face for shot in self.stranger_shots if shot.outcome.status == "used" for face in shot.faces]
 
     def drop_unchosen(self) -> None:
         for person, shots in list(self.shots.items()):
             shots[:] = [shot for shot in shots if shot.face]
             if not shots:
                 self.warnings.append(f"{person.name} has no usable photo, and is left out.")
+                self.people_left_out.append(person)
                 del self.shots[person]
 
 
@@ -65,6 +78,8 @@ def sort_photos(folder: Path, read: Reader) -> SortedPhotos:
     result.drop_unchosen()
     result.warnings += _flag_misfiled(result.shots)
     result.drop_unchosen()
+    _flag_overruled(result)
+    result.outcomes = _one_for_each_file(result.outcomes)
     return result
 
 
@@ -85,6 +100,7 @@ def _listing(folder: Path) -> tuple[dict[str, Person], list[Path]]:
 def _usable_photos(folder: Path, read: Reader) -> SortedPhotos:
     owners, paths = _listing(folder)
     result = SortedPhotos({person: [] for person in owners.values()})
+    left_out = {name: people.left_out_in(folder / name) for name in owners}
     originals: dict[tuple[str, str], str] = {}  # by top folder and content
     for path, reading in zip(paths, each(read, paths, "Reading photos"), strict=True):
         if reading is None:
@@ -95,7 +111,11 @@ def _usable_photos(folder: Path, read: Reader) -> SortedPhotos:
         original = originals.setdefault((top, reading.digest), file)
         usable = [face for face in reading.faces if face.quality >= USABLE]
         outcome = Outcome(file, person.id if person else None, "skipped")
-        result.outcomes.append(outcome)
+        modified_s = 0.0
+        with contextlib.suppress(OSError):  # the reading says what is wrong
+            outcome.size_bytes = path.stat().st_size
+            modified_s = path.stat().st_mtime
+        shots = []
         if path.parent == folder:
             outcome.reason = "not in a person's folder; make one folder for each person"
         elif reading.problem:
@@ -104,12 +124,47 @@ def _usable_photos(folder: Path, read: Reader) -> SortedPhotos:
             outcome.reason = f"duplicate of {original}"
         elif not usable:
             outcome.reason = f"the face is {reading.faces[0].weakness}"
+        elif person and reading.digest in left_out[top]:
+            outcome.status = "flagged"
+            outcome.reason = people.LOOKS_FORGOTTEN
         elif person:
-            result.shots[person].append(Shot(outcome, usable))
+            shots = _shots_of(outcome, usable, modified_s)
+            result.shots[person] += shots
+        elif videos.is_video(path):
+            outcome.reason = "a video counts only in a person's folder"
         else:
-            outcome.status = "used"
-            result.strangers += _whole_if_any(usable)
+            _mark_used(outcome, usable[0])
+            result.stranger_shots.append(Shot(outcome, _whole_if_any(usable), modified_s=modified_s))
+        result.outcomes += [shot.outcome for shot in shots] or [outcome]
     return result
+
+
+def _shots_of(outcome: Outcome, faces: list[Found], modified_s: float) -> list[Shot]:
+    """One for a photo, and one for each view of a video. Each has an outcome of its own."""
+    frames = itertools.groupby(faces, key=lambda face: face.time_s)
+    return [Shot(copy.copy(outcome), list(in_frame), modified_s=modified_s) for _, in_frame in frames]
+
+
+def _mark_used(outcome: Outcome, face: Found) -> None:
+    outcome.status = "used"
+    outcome.box = face.box
+    outcome.turns = face.turns
+    outcome.time_s = face.time_s
+
+
+def _one_for_each_file(outcomes: list[Outcome]) -> list[Outcome]:
+    """A video has the outcome of its best view that is used, if any is."""
+    merged = []
+    for file, group in itertools.groupby(outcomes, key=lambda outcome: outcome.file):
+        views = list(group)
+        if not videos.is_video(Path(file)):
+            merged += views
+            continue
+        used = [view for view in views if view.status == "used"]
+        best = (used or views)[0]
+        best.views = len(used)
+        merged.append(best)
+    return merged
 
 
 def _whole_if_any(faces: list[Found]) -> list[Found]:
@@ -128,7 +183,7 @@ def _choose_faces(shots: list[Shot]) -> None:
         if not shot.face and not alone:
             shot.face = _dominant_face(shot.faces)
         if shot.face:
-            shot.outcome.status, shot.outcome.box = "used", shot.face.box
+            _mark_used(shot.outcome, shot.face)
         else:
             shot.outcome.reason = f"ambiguous: {len(shot.faces)} faces, and none is clearly theirs; crop it"
 
@@ -164,25 +219,46 @@ def _flag_misfiled(everyone: dict[Person, list[Shot]]) -> list[str]:
     names = [person.name for person in everyone]
     warnings = []
     for index, (own, shots) in enumerate(zip(views, everyone.values(), strict=True)):
-        if len(own) == 1:
+        _, file_numbers = np.unique([shot.outcome.file for shot in shots], return_inverse=True)
+        if not file_numbers.any():
             continue
-        their_others = unit(own.sum(axis=0) - own)
+        sums_by_file = np.zeros_like(own)
+        np.add.at(sums_by_file, file_numbers, own)
+        their_others = unit(own.sum(axis=0) - sums_by_file[file_numbers])  # a video's views do not vouch for it
         at_home, elsewhere = (own * their_others).sum(axis=1), own @ means.T
         elsewhere[:, index] = -1
         for shot, home, scores in zip(shots, at_home, elsewhere, strict=True):
             outcome, best = shot.outcome, scores.max()
             if home < LIKENESS.same_person < best and best - home > 1.5 * LIKENESS.clear_lead:
                 shot.face = None
-                outcome.status, outcome.reason = "flagged", f"looks like {names[scores.argmax()]}"
+                outcome.status, outcome.reason = "flagged", people.looks_like(names[scores.argmax()])
                 warnings.append(f"{outcome.file} {outcome.reason}, and is left out. Is it in the wrong folder?")
             elif home < LIKENESS.unlike and len(own) > 2:
                 warnings.append(f"{outcome.file} looks unlike the other photos of {names[index]}. Is it of them?")
-    return warnings
+    return list(dict.fromkeys(warnings))
+
+
+def _flag_overruled(found: SortedPhotos) -> None:
+    """Leave out a stranger's picture that the owner has since contradicted, by naming a visit of the same face.
+
+    A look-alike's picture stays, as long as the named visit is clearly more like the person's other photos.
+    """
+    for person, shots in found.shots.items():
+        own = likeness_of(chosen(shots))
+        for shot, view in zip(shots, own, strict=True):
+            if not shot.is_from_camera:
+                continue
+            at_home = float(view @ unit(own.sum(axis=0) - view)) if len(own) > 1 else 0.0
+            least = max(LIKENESS.same_visitor, at_home - LIKENESS.clear_lead)
+            for stranger in found.stranger_shots:
+                if stranger.modified_s < shot.modified_s and (likeness_of(stranger.faces) @ view).max() >= least:
+                    stranger.outcome.status = "flagged"
+                    stranger.outcome.reason = f"a later visit of this face was named {person.name}"
 
 
 def why_empty(folder: Path, found: SortedPhotos) -> UserError:
     if not found.outcomes:
-        kinds = ", ".join(sorted(photos.SUFFIXES))
+        kinds = ", ".join(sorted(photos.SUFFIXES | videos.SUFFIXES))
         return UserError(f"no photos in {folder}; it needs one folder for each person, with files such as {kinds}")
     reasons = [f"\n  {outcome.file}: {outcome.reason or 'a stranger'}" for outcome in found.outcomes[:MOST_LISTED]]
     return UserError(f"no usable photo of anyone in {folder}; add a clear photo of a face{''.join(reasons)}")

@@ -19,7 +19,8 @@ import {
 const MOST_WARNINGS = 50; // a large household can have thousands
 const FORGET_WARNING =
   "Their photos, visits and place in the model are deleted from this device. This cannot be undone.";
-const PHOTO_HINT = "Five or more photos from different days work best. So does naming a visit.";
+const PHOTO_HINT = "Five or more photos from different days work best. So does a short video, or naming a visit.";
+const STRANGERS_HINT = "Faces like these get no name. Delete any that shows someone in the household.";
 
 function whereabouts(person) {
   if (person.present) {
@@ -32,21 +33,31 @@ function whereabouts(person) {
 }
 
 function photoPicker(properties) {
-  return h("input", { type: "file", accept: "image/*,.heic,.heif", multiple: true, ...properties });
+  return h("input", { type: "file", accept: "image/*,video/*,.heic,.heif", multiple: true, ...properties });
 }
 
-async function upload(name, files) {
-  const refusals = [];
+// Someone without an id is new: their first photo makes them. If none is taken, the sheet stays as it is.
+async function upload({ id, name }, files) {
+  let person = id;
+  let added = 0;
+  const refusals = new Map(); // the files' names, by the reason
   for (const [index, file] of [...files].entries()) {
     toast(`Sending photo ${index + 1} of ${files.length}…`);
     try {
-      await api(`photos?${new URLSearchParams({ name })}`, "POST", file);
+      const query = new URLSearchParams(person ? { person } : { name });
+      const owner = await api(`photos?${query}`, "POST", file);
+      person = owner.id;
+      added += 1;
     } catch (error) {
-      refusals.push(`${file.name}: ${error.message}.`);
+      refusals.set(error.message, [...(refusals.get(error.message) ?? []), file.name]);
     }
   }
-  const added = count(files.length - refusals.length, "photo");
-  finishChange([`Added ${added} of ${name}.`, ...refusals].join(" "));
+  const reasons = [...refusals].map(([reason, names]) => `${sentence(reason)} (${names.join(", ")}).`);
+  if (added > 0) {
+    finishChange([`Added ${count(added, "photo")} of ${name}.`, ...reasons].join(" "));
+  } else if (reasons.length > 0) {
+    toast(reasons.join(" "));
+  }
 }
 
 function askFirst({ title, text, action, onclick }) {
@@ -78,13 +89,14 @@ function askToForget(person) {
   askFirst({ title: `Forget ${person.name}?`, text: FORGET_WARNING, action: "Forget", onclick: forget });
 }
 
-function photoTile({ file, status, reason }) {
+function photoTile({ file, status, reason, views }) {
+  const caption = views > 0 ? `video, ${count(views, "view")}` : reason;
   return h(
     `figure.${status}`,
     {},
     h("img", { src: photoUrl(file), alt: "", loading: "lazy" }),
     h("button", { onclick: () => askToDelete(file), ariaLabel: `Delete ${file}` }, "✕"),
-    reason && h("figcaption", {}, sentence(reason)),
+    caption && h("figcaption", {}, sentence(caption)),
   );
 }
 
@@ -99,7 +111,7 @@ function renameForm(person) {
 
 function showPerson(person) {
   const visitsLink = h("a", { href: `#visits?person=${person.id}` }, "Visits");
-  const picker = photoPicker({ onchange: (event) => upload(person.name, event.target.files) });
+  const picker = photoPicker({ onchange: (event) => upload(person, event.target.files) });
   sheet(
     person.name,
     h("p.quiet", {}, `${whereabouts(person)} · `, visitsLink),
@@ -113,7 +125,7 @@ function showPerson(person) {
 function showNewPerson() {
   const picker = photoPicker({ required: true });
   const fields = form(
-    ({ name }) => upload(name, picker.files),
+    ({ name }) => upload({ name }, picker.files),
     h("label", {}, "Name", h("input", { name: "name", required: true, autocomplete: "off" })),
     h("label", {}, "Photos", picker),
     h("p.quiet", {}, PHOTO_HINT),
@@ -142,19 +154,29 @@ function personCard(person) {
   );
 }
 
+function strangersSection(photos) {
+  if (photos.length === 0) {
+    return [];
+  }
+  const open = () => sheet("Strangers", h("p.quiet", {}, STRANGERS_HINT), h("div.photos", {}, photos.map(photoTile)));
+  return h("p", {}, h("button", { onclick: open }, `${count(photos.length, "photo")} of strangers`));
+}
+
 export function peopleView() {
   const grid = h("div.people");
+  const marked = h("div");
   const advice = h("div");
   const add = h("button.primary", { onclick: showNewPerson }, "Add a person");
-  const element = h("div", {}, h("div.row", {}, h("h1", {}, "People"), add), grid, advice);
+  const element = h("div", {}, h("div.row", {}, h("h1", {}, "People"), add), grid, marked, advice);
 
   async function reload() {
-    const { people, warnings } = await api("people");
+    const { people, strangers, warnings } = await api("people");
     if (people.length === 0) {
       fill(grid, h("p.empty", {}, "Nobody yet. Add photos, or name a visit."));
     } else {
       fill(grid, people.map(personCard));
     }
+    fill(marked, strangersSection(strangers));
     const notices = warnings.slice(0, MOST_WARNINGS).map((text) => h("p.notice", {}, text));
     fill(advice, notices.length > 0 && h("h3", {}, "From the last training"), notices);
   }
