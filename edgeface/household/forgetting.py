@@ -38,8 +38,10 @@ def remove_traces(change: Forgetting, config: Config, history: History, outbox: 
     make_private_folder(config.state / MARKS)
     write_whole(_mark_of(person.id, config.state), b"")
     _remove_photos(change, config.people_folder)
-    history.forget(person.id, np.array(change.likeness, np.float32) if change.likeness else None)
-    outbox.forget(person.id)
+    try:
+        history.forget(person.id, np.array(change.likeness, np.float32) if change.likeness else None)
+    finally:  # their waiting events must not go out because the history is held up
+        outbox.forget(person.id)
     request = read_request(config)
     if request and person.id in request.may_leave:
         write_request(config, RetrainingRequest(request.may_leave - {person.id}))
