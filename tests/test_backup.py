@@ -1,4 +1,5 @@
 import io
+import os
 import shutil
 import signal
 import tarfile
@@ -76,6 +77,16 @@ def test_the_backup_and_what_it_restores_are_private(file, empty):
     restore(empty, file)
     paths = [file, *(path for path in empty.state.rglob("*") if path.suffix != ".lock")]
     assert {path.stat().st_mode & 0o077 for path in paths} == {0}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_what_root_restores_and_backs_up_stays_the_services(file, empty, tmp_path):
+    service_user = 4321
+    empty.state.mkdir()
+    os.chown(empty.state, service_user, service_user)
+    restore(empty, file)
+    back_up(empty, tmp_path / "again")
+    assert {path.stat().st_uid for path in empty.state.rglob("*") if path.suffix != ".lock"} == {service_user}
 
 
 def flip_a_byte(content):

@@ -9,6 +9,7 @@ from edgeface import people
 from edgeface.config import Config
 from edgeface.errors import UserError
 from edgeface.household import corrections, folders, forgetting, journal
+from edgeface.store.files import hand_over
 from edgeface.store.history import History
 from edgeface.store.outbox import Outbox
 
@@ -26,6 +27,8 @@ def open_stores(config: Config) -> Iterator[tuple[History, Outbox]]:
         History(config.state, config.history.days, config.history.megabytes) as history,
         Outbox(config.state, config.node) as outbox,
     ):
+        for database in (history.database, outbox.database):
+            hand_over(database.path)  # in case root has just made it
         yield history, outbox
 
 

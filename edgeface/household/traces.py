@@ -11,7 +11,7 @@ from edgeface.config import Config
 from edgeface.errors import ImageError, UserError
 from edgeface.household.folders import folder_of
 from edgeface.household.journal import Forgetting
-from edgeface.household.survey import Survey, is_photo
+from edgeface.household.survey import Survey
 from edgeface.people import Outcome, Report
 from edgeface.recognition import model_folder
 from edgeface.recognition.embedder import EMBEDDER
@@ -158,9 +158,12 @@ def _misfiled(person: Person, survey: Survey) -> list[Path]:
 def _summary(person: Person, survey: Survey, visits: int, among_strangers: list[Path], misfiled: list[Path]) -> str:
     top = survey.config.people_folder
     folder = folder_of(top, person.id)
-    files = [file for file in people.files_in(folder) if is_photo(file)] if folder else []
-    files += among_strangers
+    listed = {photo.file for photo in survey.photos}
+    files = list(people.files_in(folder)) if folder else []
+    files = [file for file in files if people.readable(file.relative_to(top)) in listed]
     linked = [file for file in files if file.resolve() != top.resolve() / file.relative_to(top)]
+    linked += [file for file in among_strangers if file.is_symlink()]
+    files += among_strangers
     removed = f"{len(files) - len(linked)} photos, {visits} visits"
     if survey.manifest and any(known.id == person.id for known in survey.manifest.people):
         removed += ", and their place in the model"
