@@ -96,9 +96,9 @@ def arm(fault, at_write):
                 os.kill(os.getpid(), signal.SIGKILL)
             resource.setrlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
 
-    def audited(database):
+    def audited(*arguments):
         sys.audit("edgeface.transaction")
-        return transaction(database)
+        return transaction(*arguments)
 
     Database.transaction = audited
     sys.addaudithook(hook)
