@@ -203,7 +203,7 @@ assert settings() == before
 """
     done = python(program, SAMPLE / "people", clip, folder=tmp_path)
     assert done.stdout + done.stderr == ""
-    assert [path.name for path in tmp_path.iterdir()] == ["model"]  # and no device id of onnxruntime's
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".model.lock", ".model.options", "model"]
 
 
 def test_the_examples_of_the_library_page_run(people, clip, tmp_path):
