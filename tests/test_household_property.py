@@ -140,6 +140,7 @@ class Household:
         self.face_of = {face.lower(): face for face in FACES[:3]}  # by id, of everyone there ever was
         self.seen = {}  # by visit: its face, the id that was announced, and its picture's digest
         self.allowed = [self.facts]
+        self.in_model = set(self.names_in_model())
 
     def known(self):
         with open_stores(self.config) as stores:
@@ -228,7 +229,7 @@ class Household:
         return lambda _: retrain_if_due(self.config, pipeline.retrain)
 
     def attempt(self, action):
-        fault = self.random.choice([None, "kill", "full disk"])
+        fault = self.random.choice([None, "kill", "kill", "full disk", "full disk"])
         at_write = self.random.randrange(self.random.choice(MOST_WRITES))
         print(" ", fault, "at write", at_write)
         return run_forked(self.config, action, fault, at_write)
@@ -237,7 +238,7 @@ class Household:
         if self.random.random() < 0.4:
             self.visit()
         kinds = [self.upload, self.correct, self.undo, self.rename, self.remove_photo, self.forget, self.retrain]
-        [kind] = self.random.choices(kinds, weights=[2, 4, 2, 2, 2, 2, 2])
+        [kind] = self.random.choices(kinds, weights=[3, 4, 2, 2, 2, 3, 2])
         after = copy.deepcopy(self.facts)
         action = kind(after)
         print(kind.__name__)
@@ -255,7 +256,9 @@ class Household:
     def check_whole_or_nothing(self):
         self.facts = facts_on_disk(self.config)
         assert self.facts == self.allowed[-1] or self.facts == self.allowed[0]
-        assert Model.load(self.config.model_folder)
+        in_model = {person.id for person in Model.load(self.config.model_folder).gallery.people}
+        assert (self.in_model - in_model).isdisjoint(self.names_with_photos())
+        self.in_model = in_model
         if reason_to_retrain(take_survey(self.config)) is None:
             assert self.names_in_model() == self.names_with_photos()
 
