@@ -203,6 +203,7 @@ assert settings() == before
 """
     done = python(program, SAMPLE / "people", clip, folder=tmp_path)
     assert done.stdout + done.stderr == ""
+    # No device id of onnxruntime's
     assert sorted(path.name for path in tmp_path.iterdir()) == [".model.lock", ".model.options", "model"]
 
 
