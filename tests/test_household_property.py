@@ -40,7 +40,8 @@ from tools.rig import until
 SEEDS = int(os.environ.get("EDGEFACE_TEST_SEEDS", "3"))
 ROUNDS, STEPS_A_ROUND = 2, 20  # the real daemon recovers after each round
 FACES = ["Zoe", "Kofi", "Mei", "stranger"]
-MOST_WRITES = [20, 60]  # of a small change, and of one that writes a model
+STRIDE_WRITES = 16  # about those of a small change
+WRITES_OF_TRAINING = 80  # a few more than it takes, so that some come to their end
 DONE, FAILED, BUG = 0, 1, 2
 WRITES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod", "edgeface.transaction"}
 
@@ -228,26 +229,35 @@ class Household:
     def retrain(self, _):
         return lambda _: retrain_if_due(self.config, pipeline.retrain)
 
-    def attempt(self, action):
-        fault = self.random.choice([None, "kill", "kill", "full disk", "full disk"])
-        at_write = self.random.randrange(self.random.choice(MOST_WRITES))
+    def attempt(self, action, at_write):
+        fault = self.random.choice(["kill", "full disk"])
         print(" ", fault, "at write", at_write)
         return run_forked(self.config, action, fault, at_write)
 
-    def step(self):
+    def step(self, recovering=True):
+        """A change that came to nothing is tried again with a later fault, so that faults reach all its parts."""
         if self.random.random() < 0.4:
             self.visit()
         kinds = [self.upload, self.correct, self.undo, self.rename, self.remove_photo, self.forget, self.retrain]
         [kind] = self.random.choices(kinds, weights=[3, 4, 2, 2, 2, 3, 2])
         after = copy.deepcopy(self.facts)
         action = kind(after)
+        after.tidy()
         print(kind.__name__)
-        finished = action is None or self.attempt(action)
-        self.allowed = [after.tidy()] if finished else [self.facts, after.tidy()]
+        at_write = self.random.randrange(WRITES_OF_TRAINING if kind == self.retrain else STRIDE_WRITES)
+        while True:
+            finished = action is None or self.attempt(action, at_write)
+            self.allowed = [after] if finished else [self.facts, after]
+            if not recovering:
+                return
+            self.recover()
+            if self.facts == after:
+                return
+            at_write += self.random.randrange(1, STRIDE_WRITES)
 
     def recover(self):
         """The recovery may be cut short too."""
-        self.attempt(lambda _: recover(self.config))
+        self.attempt(lambda _: recover(self.config), self.random.randrange(WRITES_OF_TRAINING))
         recover(self.config)
         with open_stores(self.config) as stores:
             finish_forgetting(self.config.state, *stores, still_named=())
@@ -284,8 +294,7 @@ def test_no_kill_or_full_disk_leaves_a_change_half_done(start, heard, seed):
     for _ in range(ROUNDS):
         for _ in range(STEPS_A_ROUND - 1):
             household.step()
-            household.recover()
-        household.step()
+        household.step(recovering=False)
         node.start()
         until(lambda: reason_to_retrain(take_survey(config)) is None, 120)
         until(lambda: retained_names(heard, household.face_of) == household.names_in_model())
