@@ -3,9 +3,7 @@
 import os
 import re
 import socket
-import tomllib
-import unicodedata
-from collections.abc import Callable
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import SplitResult, quote, unquote, urlsplit
@@ -13,6 +11,7 @@ from urllib.parse import SplitResult, quote, unquote, urlsplit
 import msgspec
 from msgspec import Meta
 
+from edgeface import config_file
 from edgeface.errors import UserError
 
 DEFAULT_WEB = "127.0.0.1:8590"
@@ -22,6 +21,8 @@ SourceKind = Literal["command", "usb", "mqtt", "http", "stream", "file"]
 MQTT_PORT, MQTTS_PORT = 1883, 8883
 _TOPIC_LEVEL = r"[^\x00-\x1f+#/]"
 _TOPIC_SOURCE = re.compile(rf"mqtt:(?!//)({_TOPIC_LEVEL}*/|\+/)*({_TOPIC_LEVEL}+|\+)")  # + is allowed, and # is not
+_ADDRESS_SIGNS = re.compile("[:@?=&]")  # usual in an address with a login, and rare in a file's name
+_NO_LOGIN = {"username": None, "password": None, "credential": None}
 
 
 class Section(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
@@ -33,6 +34,10 @@ class Credentials(Section, kw_only=True):
     password: str | None = None
     credential: str | None = None  # the name of a file that holds the password
 
+    def _check_password(self) -> None:
+        if re.search(r"[\x00-\x1f]", self.password or ""):
+            raise ValueError("a backslash in the password was read as an escape; put it in 'single quotes'")
+
 
 def _check_label(label: str, what: str) -> None:
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", label):
@@ -42,11 +47,21 @@ def _check_label(label: str, what: str) -> None:
 def _split(url: str, form: str) -> SplitResult:
     try:
         parts = urlsplit(url)
-        if parts.hostname and parts.port != 0:
+        if parts.hostname and parts.port != 0 and not _has_broken_login(parts):
             return parts
     except ValueError:
         pass  # its message could quote a password
     raise ValueError(f"expected {form}; a password with signs such as / # ? goes in `password`, not in the address")
+
+
+def _has_at_after_host(parts: SplitResult) -> bool:
+    """Either it is the camera's own, or a / ? or # in the password has made a piece of that the host."""
+    return "@" in parts.path + parts.query + parts.fragment
+
+
+def _has_broken_login(parts: SplitResult) -> bool:
+    has_second_at = "@" in parts.netloc and _has_at_after_host(parts)
+    return has_second_at or "@" in parts.fragment
 
 
 def _host_and_port(parts: SplitResult) -> str:
@@ -64,6 +79,7 @@ class CameraSettings(Credentials, kw_only=True):
 
     def __post_init__(self) -> None:
         _check_label(self.name, "camera name")
+        self._check_password()
         has_source = self.source not in (None, "")
         has_command = self.command is not None
         if has_source == has_command:
@@ -103,12 +119,18 @@ class CameraSettings(Credentials, kw_only=True):
         """The source without anything that could be a secret: some cameras take a password in the path."""
         if self.kind in ("stream", "http"):
             parts = urlsplit(str(self.source))
+            if _has_at_after_host(parts):
+                return f"its {parts.scheme} address (a password with / or ? goes in `password`)"
             return f"{parts.scheme}://{_host_and_port(parts)}"
-        return self.command[0] if self.command else str(self.source)
+        if self.command:
+            program, _, _ = self.command[0].partition(" ")  # a whole command line may have been put here
+            return program
+        return str(self.source)
 
 
 class Mqtt(Credentials, kw_only=True):
     url: str | None = None
+    protocol: Literal["auto", "5", "3.1.1"] = "auto"
     ca_file: Path | None = None
     cert_file: Path | None = None
     key_file: Path | None = None
@@ -117,6 +139,7 @@ class Mqtt(Credentials, kw_only=True):
     face_images: bool = False
 
     def __post_init__(self) -> None:
+        self._check_password()
         if self.url is None:
             return
         form = "a broker such as mqtt://host:1883 or mqtts://host:8883"
@@ -144,12 +167,16 @@ class Mqtt(Credentials, kw_only=True):
 class Web(Section, kw_only=True):
     listen: str | None = None  # "off" for none
     hosts: list[str] = []
+    public_url: str | None = None  # where a reverse proxy shows the page
     cert_file: Path | None = None
     key_file: Path | None = None
 
     def __post_init__(self) -> None:
         if self.listen not in (None, "off") and _split(f"//{self.listen}", "HOST:PORT").port is None:
             raise ValueError(f"expected HOST:PORT, such as {DEFAULT_WEB}, or off")
+        form = "a `public_url` such as https://home.example/faces/"
+        if self.public_url is not None and _split(self.public_url, form).scheme not in ("http", "https"):
+            raise ValueError(f"expected {form}")
 
     @property
     def address(self) -> tuple[str, int]:
@@ -162,7 +189,7 @@ class Retention(Section, kw_only=True):
     megabytes: Annotated[float, Meta(ge=1, le=1e6)] = 200
 
 
-def _default_state() -> Path:
+def default_state() -> Path:
     from_systemd = os.environ.get("STATE_DIRECTORY")
     if from_systemd:
         return Path(from_systemd)
@@ -176,7 +203,7 @@ def _default_node() -> str:
 
 class Config(Section, kw_only=True):
     node: str = msgspec.field(default_factory=_default_node)
-    state: Path = msgspec.field(default_factory=_default_state)
+    state: Path = msgspec.field(default_factory=default_state)
     model: Path | None = None
     people: Path | None = None
     false_naming_rate: Rate | None = None
@@ -190,7 +217,7 @@ class Config(Section, kw_only=True):
         if len({camera.name for camera in self.camera}) < len(self.camera):
             raise ValueError("two cameras have one name; give each its own `name`")
         if self.mqtt.url is None and any(camera.kind == "mqtt" for camera in self.camera):
-            raise ValueError("a camera on an MQTT topic needs `url` in [mqtt]")
+            raise ValueError("a camera on an MQTT topic needs `url` in [mqtt], or --broker")
 
     @property
     def model_folder(self) -> Path:
@@ -204,7 +231,7 @@ class Config(Section, kw_only=True):
 def load(path: Path | None, **flags: Any) -> Config:
     """The file's settings under the flags that are not None. Paths in the file are relative to it."""
     if path:
-        table = _parse(path)
+        table = config_file.read(path)
         base = path.absolute().parent
     else:
         table = {}
@@ -215,57 +242,64 @@ def load(path: Path | None, **flags: Any) -> Config:
             raise TypeError("expected a path in quotes")
         return base / Path(value).expanduser()
 
-    from_file = _convert(table, to_path, path)
-    for camera in from_file.camera:
-        if camera.kind == "file":
-            camera.source = str(to_path(Path, camera.address))
     given = {key: value for key, value in flags.items() if value is not None}
-    return _convert(_with_flags(from_file, given), to_path, None)
+    _apply_flags(table, given)
+    try:
+        config = msgspec.convert(table, Config, dec_hook=to_path)
+    except msgspec.ValidationError as error:
+        raise UserError(f"{_origin(path, given)}: {config_file.explain(error)}") from error
+    for camera in config.camera:
+        if camera.kind == "file":
+            video = Path(camera.address) if "source" in given else to_path(Path, camera.address)
+            _check_is_no_address(camera, video)
+            camera.source = str(video)
+    return config
 
 
-def _with_flags(config: Config, flags: dict[str, Any]) -> dict[str, Any]:
-    """A table again, so that the flags pass the same checks as the file."""
-    table: dict[str, Any] = msgspec.to_builtins(config, enc_hook=str)
+def _apply_flags(table: dict[str, Any], flags: dict[str, Any]) -> None:
+    """Before any check, so that neither the file nor the flags need be complete alone."""
     for key in ("state", "model", "people"):
         if key in flags:
             table[key] = str(flags[key].absolute())
-    table["node"] = flags.get("node", config.node)
-    table["web"]["listen"] = flags.get("web", config.web.listen)
-    table["mqtt"]["url"] = flags.get("broker", config.mqtt.url)
+    if "node" in flags:
+        table["node"] = flags["node"]
+    if "web" in flags:
+        _update_section(table, "web", {"listen": flags["web"]})
+    if "broker" in flags:
+        _update_section(table, "mqtt", {"url": flags["broker"]})
+        if re.search("//.*:.*@", flags["broker"]):  # it brings a whole login of its own
+            _update_section(table, "mqtt", _NO_LOGIN)
+        elif "@" in flags["broker"]:
+            _update_section(table, "mqtt", {"username": None})
     if "source" in flags:
-        # A single configured camera keeps its name and view, but not its login.
-        camera = table["camera"][0] if len(config.camera) == 1 else {}
-        camera.update(source=flags["source"], command=None, username=None, password=None, credential=None)
-        table["camera"] = [camera]
-    return table
+        match table.get("camera"):
+            case [dict(only_camera)]:  # it keeps its name and view, but not its login
+                kept = only_camera
+            case _:
+                kept = {}
+        table["camera"] = [kept | _NO_LOGIN | {"source": flags["source"], "command": None}]
 
 
-def _parse(path: Path) -> dict[str, Any]:
-    try:
-        text = path.read_text("utf-8-sig")
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}; check --config") from error
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8; save it with that encoding") from error
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path} is not valid TOML: {error}; {_remedy_for(text)}") from error
+def _update_section(table: dict[str, Any], name: str, values: Mapping[str, Any]) -> None:
+    section = table.setdefault(name, {})
+    if isinstance(section, dict):  # anything else is the file's mistake, which the checks name
+        section.update(values)
 
 
-def _remedy_for(text: str) -> str:
-    pasted = re.search("[\xa0“”‘’`]", text)  # what a web page or a word processor puts for a space or a quote
-    if pasted:
-        return f"it holds a {unicodedata.name(pasted[0]).lower()}; retype that"
-    return "text needs quotes"
+def _origin(path: Path | None, flags: dict[str, Any]) -> str:
+    """Where a mistake can be."""
+    if path is None:
+        return "the options"
+    return f"{path}, with the options" if flags else str(path)
 
 
-def _convert(table: dict[str, Any], to_path: Callable[[type, str], Path], path: Path | None) -> Config:
-    try:
-        return msgspec.convert(table, Config, dec_hook=to_path)
-    except msgspec.ValidationError as error:
-        problem = str(error).replace("Object contains unknown field", "unknown key").replace("`$.", "`")
-        raise UserError(f"{path or 'the options'}: {problem} (docs/configuration.md lists the keys)") from error
+def _check_is_no_address(camera: CameraSettings, video: Path) -> None:
+    """A mistyped address would be taken for a missing file, whose name is printed."""
+    if _ADDRESS_SIGNS.search(camera.address) and not os.path.exists(video):  # noqa: PTH110 (Path's can raise the name)
+        raise UserError(
+            f"the source of the camera {camera.name} is neither a file nor an address such as rtsp://host:554/path; "
+            "it is not shown, since it may hold a password"
+        )
 
 
 def unlock(config: Config, path: Path | None) -> Config:
@@ -276,12 +310,12 @@ def unlock(config: Config, path: Path | None) -> Config:
     return config
 
 
-def _read_credential(name: str, config_file: Path | None) -> str:
+def _read_credential(name: str, path: Path | None) -> str:
     from_systemd = os.environ.get("CREDENTIALS_DIRECTORY")
     if from_systemd:
         file = Path(from_systemd) / f"edgeface_{name}"
     else:
-        file = (config_file or Path()).absolute().parent / "credentials" / name
+        file = (path or Path()).absolute().parent / "credentials" / name
     try:
         return file.read_text("utf-8-sig", errors="replace").rstrip("\r\n")
     except OSError as error:

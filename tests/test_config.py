@@ -31,6 +31,19 @@ def load(tmp_path, text, encoding="utf-8", **flags):
         ("false_naming_rate = 5", "false_naming_rate"),
         ("node = “door”", "line 1.*quotation mark"),
         ("node =\xa0'door'", "no-break space"),
+        ("node = 'a'\nnode = 'b'", "line 2.*given twice|end of document.*given twice"),
+        ("[mqtt]\n[web]\n[mqtt]", "section is given twice"),
+        ('[mqtt]\npassword = "hunter\\2"', "backslash needs 'single quotes'"),
+        ('[mqtt]\npassword = "hunter\\t2"', "backslash .* 'single quotes'"),
+        ("[mqtt]\npassword = 1234", "mqtt.password.*needs quotes"),
+        ('[mqtt]\npassword = "hunter2\n', "closing quote is missing"),
+        ("[camera]\nsource = 0", r"write \[\[camera\]\]"),
+        ("[[mqtt]]\nurl = 'mqtt://b'", "single brackets"),
+        ("[[camera]]\nsource = 0\nmin_face_px = '40'", "without quotes"),
+        ("# see `docs`\nnode = door", "text needs quotes"),
+        ("[mqtt]\ndiscovery = False", "lower case"),
+        ("node: door", "key = value"),
+        ("web.public_url = 'home.example/faces'", "such as https://"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, text, cause):
@@ -47,6 +60,63 @@ def test_a_file_from_windows_reads_the_same(tmp_path):
 def test_flags_override_the_file(tmp_path):
     loaded = load(tmp_path, 'node = "a"\npeople = "theirs"', node="b", people=Path("/p"))
     assert (loaded.node, loaded.people_folder) == ("b", Path("/p"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])
+def test_utf_16_is_named(tmp_path, encoding):
+    with pytest.raises(UserError, match="is UTF-16"):
+        load(tmp_path, 'node = "door"', encoding)
+
+
+@pytest.mark.parametrize(
+    ("text", "flag", "login"),
+    [
+        ('url = "mqtt://old:oldpw@a"', "mqtt://new:newpw@b", ("new", "newpw")),
+        ('url = "mqtt://old:oldpw@a"', "mqtt://b", (None, None)),
+        ('username = "old"\ncredential = "old"', "mqtt://new:newpw@b", ("new", "newpw")),
+        ('username = "me"\npassword = "mine"', "mqtt://b", ("me", "mine")),
+    ],
+)
+def test_a_broker_flag_gets_the_login_that_is_meant_for_it(tmp_path, text, flag, login):
+    mqtt = load(tmp_path, f"[mqtt]\n{text}", broker=flag).mqtt
+    assert (mqtt.username, mqtt.password) == login
+
+
+def test_a_flag_completes_the_file(tmp_path):
+    assert load(tmp_path, '[[camera]]\nsource = "mqtt:pictures"', broker="mqtt://b").camera[0].kind == "mqtt"
+    assert load(tmp_path, '[[camera]]\nname = "front"', source="0").camera[0].name == "front"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "admin:hunter2@host/s",
+        "rtsp:/admin:hunter2@host/s",
+        "rtsp//admin:hunter2@host/s",
+        "host/s?password=hunter2",
+        "rtsp://admin:1234#hunter@host/s",
+        "rtsp://admin:p@hunter/2@host/s",
+        "rtsp://admin:hunter/2@host/s",
+    ],
+)
+def test_a_mistyped_address_is_refused_and_not_shown(source):
+    with pytest.raises(UserError, match="password") as error:
+        config.load(None, source=source)
+    assert not re.search("hunter|1234", str(error.value))
+
+
+@pytest.mark.parametrize(
+    "camera",
+    ['source = "rtsp://admin:1234/hunter@host/s"', 'command = ["ffmpeg -i rtsp://admin:hunter2@host/s"]'],
+)
+def test_no_piece_of_a_password_is_shown_as_the_camera(tmp_path, camera):
+    assert not re.search("hunter|1234", load(tmp_path, f"[[camera]]\n{camera}").camera[0].shown)
+
+
+def test_a_video_may_have_the_signs_of_an_address_in_its_name(tmp_path):
+    video = tmp_path / "door@12:30.mp4"
+    video.touch()
+    assert config.load(None, source=str(video)).camera[0].address == str(video)
 
 
 def test_paths_are_relative_to_the_file(tmp_path):

@@ -15,6 +15,7 @@ COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 @options.model
 @options.source
 @options.broker
+@options.node
 @options.state
 @options.people
 @click.option(

@@ -13,8 +13,14 @@ people = click.option(
 )
 model = click.option("--model", type=PATH, metavar="MODEL", help="The model folder.  [default: model/ in the state]")
 trained_model = click.option("--model", type=PATH, metavar="MODEL", required=True, help="A folder made by `train`.")
-source = click.option("--source", help="A camera's index, device or URL, or a video file.")
-broker = click.option("--broker", metavar="URL", help="mqtt://host:port or mqtts://host:port.")
+# Other users can read a process's arguments, but not its environment.
+source = click.option(
+    "--source", envvar="EDGEFACE_SOURCE", show_envvar=True, help="A camera's index, device or URL, or a video file."
+)
+broker = click.option(
+    "--broker", envvar="EDGEFACE_BROKER", show_envvar=True, metavar="URL", help="mqtt://host:port or mqtts://host:port."
+)
+node = click.option("--node", metavar="NAME", help="This device's name in topics.  [default: the host name]")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 false_naming_rate = click.option(
     "--false-naming-rate",

@@ -13,7 +13,7 @@ from edgeface.cli import options
 @options.model
 @options.source
 @options.broker
-@click.option("--node", metavar="NAME", help="This device's name in topics.  [default: the host name]")
+@options.node
 @options.state
 @options.people
 @click.option("--web", metavar="HOST:PORT|off", help="Where to serve the review page.  [default: 127.0.0.1:8590]")
