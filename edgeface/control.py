@@ -13,9 +13,11 @@ from edgeface.cameras.camera import Health
 from edgeface.recognition.model import Model
 from edgeface.vision.frames import Frame
 from edgeface.visits.events import FaceInView
+from edgeface.workers import Problem
 
 BrokerState = Literal["none", "connected", "unreachable"]
 STUCK_S = 10  # the loop beats twice a second; this is well before systemd's watchdog ends the daemon
+STUCK = Problem("The vision loop", "stuck", "it has stopped; restart the daemon", is_grave=True, is_public=True)
 
 
 class PersonState(msgspec.Struct, frozen=True):
@@ -53,13 +55,22 @@ class Status:
     people: Mapping[str, PersonState] = field(default_factory=dict)  # those in the model, by id
     cameras: Mapping[str, CameraState] = field(default_factory=dict)
     pictures: Mapping[str, LivePicture] = field(default_factory=dict)  # by camera
-    problems: tuple[str, ...] = ()  # for the owner alone: they can hold names
-    worker_crashed: bool = False
+    problems: tuple[Problem, ...] = ()  # of the workers and the outbox
+
+    def is_stuck(self, now_s: float) -> bool:
+        return now_s - self.beat_s > STUCK_S
+
+    def all_problems(self, now_s: float) -> list[Problem]:
+        problems = [STUCK] if self.is_stuck(now_s) else []
+        for name, camera in self.cameras.items():
+            if camera.health in ("offline", "frozen"):
+                problems.append(Problem(f"Camera {name}", camera.health, camera.detail, is_grave=True, is_public=True))
+        return problems + list(self.problems)
 
     def is_healthy(self, now_s: float) -> bool:
-        if now_s - self.beat_s > STUCK_S or self.worker_crashed or self.broker == "unreachable":
+        if self.broker == "unreachable":
             return False
-        return all(camera.health not in ("offline", "frozen") for camera in self.cameras.values())
+        return not any(problem.is_grave for problem in self.all_problems(now_s))
 
     def summary(self) -> str:
         cameras = ", ".join(f"{name} {state.health}" for name, state in self.cameras.items())

@@ -5,11 +5,30 @@ import logging
 import math
 import threading
 import time
+from dataclasses import dataclass
 from typing import Self
 
 log = logging.getLogger(__name__)
 RESTART_S = 1.0  # so that a fault that comes back at once does not take a core
 RECOVERED_S = 30.0  # a crash stays on show this long, which a monitor that asks every 15 s cannot miss
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something wrong with a part of the daemon."""
+
+    title: str  # the part as the owner knows it, such as "The broker"
+    cause: str  # one of a few fixed words, which docs/service.md lists
+    text: str  # with the remedy
+    is_grave: bool = False  # it stops recognition or delivery
+    is_public: bool = False  # the text holds no name and no path, so it needs no login
+
+    @property
+    def part(self) -> str:
+        return self.title.removeprefix("The ").lower()
+
+    def __str__(self) -> str:
+        return f"{self.title}: {self.text}"
 
 
 class Worker(abc.ABC):
@@ -19,6 +38,7 @@ class Worker(abc.ABC):
     """
 
     title: str  # what the owner knows it as, such as "The broker"
+    cause = "failed"  # of its `problem`
     stop_timeout_s = 1.0  # systemd gives the whole daemon 5 s to stop
 
     def __init__(self) -> None:
@@ -58,6 +78,17 @@ class Worker(abc.ABC):
         if time.monotonic() - self._crashed_s < RECOVERED_S:
             return self._crash
         return ""
+
+    def foreseen_problems(self) -> list[Problem]:
+        problem = self.problem  # read once, since the worker may clear it meanwhile
+        return [Problem(self.title, self.cause, problem)] if problem else []
+
+    def problems(self) -> list[Problem]:
+        """From any thread."""
+        crash = self.crash
+        if crash:
+            return [Problem(self.title, "crashed", crash, is_grave=True)]
+        return self.foreseen_problems()
 
     def _supervise(self) -> None:
         while True:

@@ -23,7 +23,7 @@ from edgeface.recognition.gallery import Person
 from edgeface.store.history import History
 from edgeface.store.outbox import Outbox
 from edgeface.visits.presence import Presence
-from edgeface.workers import Worker
+from edgeface.workers import Problem, Worker
 from tools.rig import listening, until
 
 
@@ -53,9 +53,9 @@ def test_a_crashed_worker_shows_in_the_status(tmp_path, camera, monkeypatch):
     monkeypatch.setattr(Recorder, "work", fail)
     config = Config(state=tmp_path, camera=[CameraSettings(source=f"{camera.url}/stream")], web=Web(listen="off"))
     with open_daemon(config) as daemon:
-        daemon.run(lambda: not daemon.control.status.worker_crashed)
+        daemon.run(lambda: not daemon.control.status.problems)
     [problem] = daemon.control.status.problems
-    assert problem.startswith("The history: its thread failed")
+    assert str(problem).startswith("The history: its thread failed")
 
 
 def test_closing_the_daemon_ends_its_threads_and_frees_its_address(tmp_path, broker):
@@ -72,7 +72,7 @@ def test_closing_the_daemon_ends_its_threads_and_frees_its_address(tmp_path, bro
     "trouble",
     [
         {"beat_s": 0},
-        {"worker_crashed": True},
+        {"problems": (Problem("The history", "crashed", "", is_grave=True),)},
         {"broker": "unreachable"},
         {"cameras": {"front": CameraState("frozen", "", None)}},
     ],

@@ -7,7 +7,8 @@ from conftest import left_notice
 
 from edgeface.config import Mqtt
 from edgeface.errors import UserError
-from edgeface.mqtt.link import Link, client_id
+from edgeface.mqtt.claim import device_id
+from edgeface.mqtt.link import Link
 from edgeface.mqtt.topics import LATE_AFTER_S, Topics
 from edgeface.store.outbox import Outbox
 from tools.rig import Subscriber, until
@@ -78,7 +79,7 @@ def test_a_frozen_broker_is_noticed_and_gets_the_event_once(mosquitto, link, out
 def test_online_comes_after_the_retained_state(link, heard):
     link.retain(TOPICS.pause, b"OFF")
     connect(link, heard)
-    assert [message.topic for message in heard.messages] == [TOPICS.pause, TOPICS.status]
+    assert [message.topic for message in heard.messages] == [TOPICS.claim, TOPICS.pause, TOPICS.status]
 
 
 def test_an_unchanged_value_is_not_sent_again(link, heard):
@@ -115,7 +116,7 @@ def test_a_stop_says_offline(link, heard):
 
 
 def test_devices_with_one_node_name_have_different_ids(tmp_path):
-    assert client_id("door", tmp_path / "a") != client_id("door", tmp_path / "b")
+    assert device_id("door", tmp_path / "a") != device_id("door", tmp_path / "b")
 
 
 def test_a_missing_certificate_at_start_is_the_users_mistake(make_link, tmp_path):

@@ -1,17 +1,20 @@
 """Real servers on loopback, a camera to direct, and the installed daemon: for the tests, the soak and the benchmark."""
 
 import contextlib
+import http.client
 import itertools
 import json
 import os
+import resource
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -28,6 +31,7 @@ from edgeface.vision.align import Array
 from edgeface.vision.photos import jpeg
 
 Result = TypeVar("Result")
+START_S = 120  # enough for an emulated machine
 EDGEFACE = str(Path(sys.executable).with_name("edgeface"))
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
 
@@ -78,7 +82,7 @@ class Process:
             self.child = subprocess.Popen(
                 self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment
             )
-        until(lambda: not self.port or listening(self.port) or self.child.poll() is not None)
+        until(lambda: not self.port or listening(self.port) or self.child.poll() is not None, START_S)
 
     def stop(self, number: int = signal.SIGKILL, timeout_s: float = 10) -> int:
         self.child.send_signal(number)
@@ -120,6 +124,46 @@ class Broker(Process):
         command = [MOSQUITTO, "-c", file] if MOSQUITTO else [sys.executable, "-m", "edgeface.demo.broker", port]
         self.url = f"mqtt://127.0.0.1:{port}"
         super().__init__(command, file.with_suffix(".log"), port)
+
+
+class GuardedBroker(Broker):
+    """Mosquitto with an ACL for the user `door`. Clients without a name may do anything."""
+
+    ALL = "topic readwrite #"
+
+    def __init__(self, folder: Path, rules: str = ALL, settings: str = "") -> None:
+        self._acl = folder / "acl"
+        self._write(rules)
+        super().__init__(folder, f"allow_anonymous true\nacl_file {self._acl}\n{settings}")
+        self.door_url = self.url.replace("//", "//door@")
+
+    def allow(self, rules: str) -> None:
+        """In place of the user's present rules."""
+        reloads = self.output.count("Reloading config")
+        self._write(rules)
+        self.child.send_signal(signal.SIGHUP)
+        until(lambda: self.output.count("Reloading config") > reloads)
+
+    def _write(self, rules: str) -> None:
+        self._acl.write_text(f"{self.ALL}\nuser door\n{rules}\n")
+
+
+@contextlib.contextmanager
+def locked(database: Path) -> Iterator[None]:
+    """As by another program in the middle of a write."""
+    with contextlib.closing(sqlite3.connect(database, timeout=30)) as connection:
+        connection.execute("BEGIN EXCLUSIVE")
+        yield
+
+
+@contextlib.contextmanager
+def full_disk(pid: int) -> Iterator[None]:
+    """No file of that process can grow or be written to."""
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    try:
+        yield
+    finally:
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
 
 
 class Message(NamedTuple):
@@ -254,16 +298,32 @@ class Node(Process):
     """`edgeface run`, with `settings` as its file and `folder` as its state."""
 
     def __init__(
-        self, folder: Path, settings: str, *flags: object, env: dict[str, str] | None = None, page: bool = True
+        self,
+        folder: Path,
+        settings: str,
+        *flags: object,
+        env: dict[str, str] | None = None,
+        page: bool = True,
+        program: Sequence[object] = (EDGEFACE,),
     ) -> None:
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
         port = free_port() if page else 0
         listen = f"127.0.0.1:{port}" if page else "off"
         self.url = f"http://{listen}"
         self.state = folder
         self.file = folder / "edgeface.toml"
         self.file.write_text(f'node = "{folder.name}"\nstate = "."\nweb.listen = "{listen}"\n{settings}\n')
-        super().__init__([EDGEFACE, "run", "--config", self.file, *flags], folder.with_suffix(".log"), port, env)
+        super().__init__([*program, "run", "--config", self.file, *flags], folder.with_suffix(".log"), port, env)
+
+    def health(self) -> dict[str, Any]:
+        """What /healthz answers, whatever its status."""
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)) as connection:
+            connection.request("GET", "/healthz")
+            return json.load(connection.getresponse())
+
+    def causes(self, part: str) -> set[str]:
+        """Of that part's present problems."""
+        return {problem["cause"] for problem in self.health()["problems"] if problem["part"] == part}
 
     @property
     def password(self) -> str:

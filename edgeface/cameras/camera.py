@@ -37,6 +37,7 @@ class Camera:
 
     def start(self) -> None:
         """Also after `stop`: the new reader waits for the old one to let go of the device."""
+        self._discard_pictures()  # any that slipped in as it was being stopped
         self._stop = threading.Event()
         self._vitals.note_start(time.monotonic())
         self._thread = threading.Thread(target=self._run, args=(self._stop, self._thread), daemon=True)
@@ -45,9 +46,12 @@ class Camera:
     def stop(self) -> None:
         """Returns at once, though the reader may be in a read that has yet to time out."""
         self._stop.set()
-        self.source.interrupt()
-        self._slot.clear()
-        self.latest = None
+        self._discard_pictures()
+
+    def offer(self, image: bytes) -> None:
+        """From any thread: a picture for a source that does not fetch its own. A stopped camera drops it."""
+        if not self._stop.is_set():
+            self.source.offer(image)
 
     def join(self, timeout_s: float) -> None:
         if self._thread.is_alive():
@@ -67,6 +71,11 @@ class Camera:
             self.source.interrupt()
             self._vitals.note_silence()
         return self._vitals.health(now_s)
+
+    def _discard_pictures(self) -> None:
+        self.source.interrupt()
+        self._slot.clear()
+        self.latest = None
 
     def _run(self, stop: threading.Event, previous: threading.Thread) -> None:
         if previous.is_alive():

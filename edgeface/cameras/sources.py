@@ -33,7 +33,7 @@ class Source(ABC):
         """Open the camera, and read until it fails or the caller closes the generator. `stop` cuts any wait short."""
 
     def interrupt(self) -> None:  # noqa: B027 (most sources have no such read)
-        """From any thread: end a read that no timeout applies to."""
+        """From any thread: end a read that no timeout applies to, and drop what waits to be read."""
 
     def offer(self, image: bytes) -> None:
         """From any thread: hand over a picture, to a source that does not fetch its own."""
@@ -156,6 +156,11 @@ class TopicSource(Source):
             except queue.Empty:
                 continue
             yield still_frame(image)
+
+    def interrupt(self) -> None:
+        with contextlib.suppress(queue.Empty):
+            while True:
+                self._images.get_nowait()
 
     def offer(self, image: bytes) -> None:
         with contextlib.suppress(queue.Full):

@@ -12,12 +12,13 @@ from edgeface import people
 from edgeface.cameras.decoder import video_frames
 from edgeface.config import Config
 from edgeface.control import Control, Pause, Status
-from edgeface.daemon import heap, systemd
+from edgeface.daemon import heap, state, systemd
 from edgeface.daemon.dispatch import Dispatcher
 from edgeface.daemon.loader import ModelLoader
 from edgeface.daemon.loop import Lookout, VisionLoop, make_lookouts
 from edgeface.daemon.metrics import Metrics
 from edgeface.daemon.recorder import Recorder
+from edgeface.daemon.sentry import Sentry
 from edgeface.errors import UserError
 from edgeface.household.forgetting import finish_forgetting
 from edgeface.household.retrainer import Retrainer
@@ -66,22 +67,21 @@ def check(config: Config) -> None:
         can_be_made = config.web.listen or people.folders(config.people_folder)
         if not can_be_made:
             model_folder.read(config.model)  # raises, and says how to make one
-    try:
-        config.state.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(
-            f"cannot make the state folder {config.state}: {error.strerror}; choose one with --state"
-        ) from error
+    state.prepare(config.state)
 
 
 @contextlib.contextmanager
 def open_daemon(config: Config) -> Iterator[Daemon]:
     """No thread runs before `Daemon.run`. The parts close in the reverse of their order here."""
     check(config)
-    keeper = ModelKeeper(config.model_folder, config.state)
-    control = Control(Status(keeper.first()))
-    heap.trim()
     with contextlib.ExitStack() as stack:
+        stack.enter_context(state.occupied(config))
+        warning = state.privacy_warning(config.state)
+        if warning:
+            log.warning("%s", warning)
+        keeper = ModelKeeper(config.model_folder, config.state)
+        control = Control(Status(keeper.first()))
+        heap.trim()
         lookouts = make_lookouts(config, control)
         stack.callback(_close_cameras, lookouts)
         history = stack.enter_context(History(config.state, config.history.days, config.history.megabytes))
@@ -98,7 +98,7 @@ def open_daemon(config: Config) -> Iterator[Daemon]:
         recorder = stack.enter_context(Recorder(history, outbox, config.state))
         loader = stack.enter_context(ModelLoader(keeper, control))
         retrainer = stack.enter_context(Retrainer(config, loader.catch_up))
-        workers += [recorder, loader, retrainer]
+        workers += [recorder, loader, retrainer, stack.enter_context(Sentry(control))]
 
         page = _make_page(config, control, HouseholdService(config, history, outbox, retrainer), metrics)
         if page:
@@ -122,7 +122,7 @@ def _finish_earlier_forgetting(config: Config, history: History, outbox: Outbox)
     """Before any waiting event is sent. Nothing has yet been seen of a namesake who has joined since."""
     try:
         finish_forgetting(config.state, history, outbox, still_named=())
-    except (sqlite3.Error, OSError, ValueError) as error:
+    except (sqlite3.Error, OSError, ValueError, UserError) as error:
         log.error("cannot finish forgetting someone (%s); recognition goes on", error)
 
 
@@ -130,7 +130,7 @@ def _make_publisher(config: Config, control: Control, outbox: Outbox, lookouts: 
     publisher = Publisher(config, outbox, pause=lambda paused: control.send(Pause(paused)))
     for camera, _ in lookouts.values():
         if camera.settings.kind == "mqtt":
-            publisher.forward_pictures(camera.settings.address.removeprefix("mqtt:"), camera.source.offer)
+            publisher.forward_pictures(camera.settings.address.removeprefix("mqtt:"), camera.offer)
     return publisher
 
 

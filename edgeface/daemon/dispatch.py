@@ -14,9 +14,11 @@ from edgeface.daemon.roster import Roster
 from edgeface.mqtt.publisher import Publisher
 from edgeface.recognition.gallery import Person
 from edgeface.store.history import History, LastSeen
-from edgeface.store.outbox import Outbox
+from edgeface.store.outbox import LastRun, Outbox
+from edgeface.uptime import Moment
 from edgeface.visits.events import Notice
 from edgeface.visits.presence import Presence
+from edgeface.workers import Problem
 
 log = logging.getLogger(__name__)
 NOTE_ALIVE_S = 10  # after a kill, open visits end at the last such note; each one is a write to the disk
@@ -33,21 +35,24 @@ class Dispatcher:
         self._publisher = publisher
         self._metrics = metrics
         self._noted_alive_s = -math.inf
-        unfinished, stopped_s = outbox.unfinished()
-        self._presence = Presence(unfinished, stopped_s, time.time())
+        self._last_run = outbox.resume()
+        resumed_s = _time_after(self._last_run)
+        self._monotonic_to_presence_s = resumed_s - time.monotonic()  # a step of the clock must not move its deadlines
+        self._presence = Presence(self._last_run.unfinished, self._last_run.stopped_s, resumed_s)
         self.roster = Roster(self._presence, _last_seen(history), publisher)
 
     def use(self, people: list[Person]) -> None:
         self.roster.use(people)
         self._recorder.model_changed(frozenset(self.roster.people))
 
-    def emit(self, notices: list[Notice]) -> None:
+    def emit(self, notices: list[Notice], happened: Moment | None = None) -> None:
+        """`happened` is for events that an earlier run dated."""
         for seen in notices:
             notice = self._presence.note(seen)
             if notice is None:  # it was announced before a restart
                 continue
             if self._publisher:
-                self._publisher.publish(notice)
+                self._publisher.publish(notice, happened)
             else:
                 _print_event(notice)
             self.roster.note(notice.event)
@@ -56,10 +61,11 @@ class Dispatcher:
             self._metrics.events.labels(notice.event.camera, notice.event.event).inc()
 
     def tick(self, now_s: float) -> None:
-        self.emit(self._presence.tick(time.time()))
+        self._end_carried_visits(now_s + self._monotonic_to_presence_s)
+        self._outbox.save()
         if now_s - self._noted_alive_s > NOTE_ALIVE_S:
             self._noted_alive_s = now_s
-            self._outbox.still_running(time.time())
+            self._outbox.still_running()
 
     def finish(self, last_notices: list[Notice], for_good: bool) -> None:
         """Unless `for_good`, a named visit stays open for the next run, so that a restart is not a second arrival."""
@@ -70,8 +76,26 @@ class Dispatcher:
             else:
                 self.emit([notice])
         if for_good:
-            self.emit(self._presence.tick(math.inf))
-        self._outbox.still_running(time.time())
+            self._end_carried_visits(math.inf)
+        self._outbox.still_running()
+
+    def problems(self) -> list[Problem]:
+        problems = []
+        failure = self._outbox.problem
+        if failure:
+            problems.append(Problem("The outbox", "storage", f"{failure}; events wait in memory"))
+        if self._outbox.is_overflowing:
+            problems.append(Problem("The outbox", "full", "it drops its oldest events", is_grave=True, is_public=True))
+        return problems
+
+    def _end_carried_visits(self, now_s: float) -> None:
+        self.emit(self._presence.tick(now_s), self._last_run.stopped)
+
+
+def _time_after(last_run: LastRun) -> float:
+    """Now, as the last run's clock would have it. Only after a reboot must the date be trusted."""
+    age_s = last_run.stopped.age_s()
+    return last_run.stopped_s + age_s if math.isfinite(age_s) else time.time()
 
 
 def _print_event(notice: Notice) -> None:

@@ -12,10 +12,13 @@ import numpy as np
 
 from edgeface import people
 from edgeface.cameras.camera import SILENT_S, Camera
-from edgeface.config import CameraSettings, Config, Mqtt
+from edgeface.config import CameraSettings, Config
+from edgeface.daemon import state
 from edgeface.daemon.app import check
 from edgeface.errors import UserError
+from edgeface.mqtt.claim import Claim, NameTakenError, device_id
 from edgeface.mqtt.connection import Connection
+from edgeface.mqtt.topics import Topics
 from edgeface.recognition import model_folder
 from edgeface.recognition.model import Model
 from edgeface.vision.align import TEMPLATE, Array
@@ -44,6 +47,9 @@ def examine(config: Config, frames: Path, seconds: float) -> Iterator[Finding]:
     try:
         check(config)
         yield "ok", "configuration", f"node {config.node}, with its state in {config.state}"
+        privacy = state.privacy_warning(config.state)
+        if privacy:
+            yield "warn", "state", privacy
     except UserError as error:
         yield "fail", "configuration", str(error)
     if config.state.exists() and not os.access(config.state, os.W_OK):
@@ -59,22 +65,41 @@ def examine(config: Config, frames: Path, seconds: float) -> Iterator[Finding]:
             yield "fail", "model", str(error)
         else:
             yield "warn", "model", str(error)
-    yield _broker(config.mqtt)
+    yield from _broker(config)
     for camera in config.camera:
         yield from _camera(camera, model, frames, seconds)
     yield _speed(model, len(config.camera))
 
 
-def _broker(mqtt: Mqtt) -> Finding:
-    if mqtt.url is None:
-        return "warn", "broker", "none is set, so events go to standard output; set `url` in [mqtt]"
-    where = "{}:{}".format(*mqtt.address)
+def _broker(config: Config) -> Iterator[Finding]:
+    if config.mqtt.url is None:
+        yield "warn", "broker", "none is set, so events go to standard output; set `url` in [mqtt]"
+        return
+    where = "{}:{}".format(*config.mqtt.address)
     try:
-        with contextlib.closing(Connection(mqtt, f"edgeface-doctor-{os.getpid()}")) as connection:
+        with contextlib.closing(Connection(config.mqtt, f"edgeface-doctor-{os.getpid()}")) as connection:
             connection.open()
+            yield _round_trip(connection, config, where)
+    except NameTakenError as error:
+        yield "fail", "broker", f"{where}: {error}, or pass the --state of the daemon that runs here"
     except (OSError, UnicodeError, UserError) as error:
-        return "fail", "broker", f"{where}: {error}; check [mqtt], and that the broker is running"
-    return "ok", "broker", f"{where} accepts the connection"
+        yield "fail", "broker", f"{where}: {error}; check [mqtt], and that the broker is running"
+
+
+def _round_trip(connection: Connection, config: Config, where: str) -> Finding:
+    """On the claim topic, since anything on an identity topic would set automations off."""
+    topics = Topics(config.node)
+    claim = Claim(connection, topics, device_id(config.node, config.state))
+    reason = connection.echo(claim.question)
+    if reason:
+        remedy = f"let this user read and write {topics.everything} in the broker's ACL, as in docs/mqtt.md"
+        return "fail", "broker", f"{where} refuses a message on {topics.claim} ({reason}); {remedy}"
+    claim.await_holder()
+    return (
+        "ok",
+        "broker",
+        f"{where} took a message on {topics.claim} and passed it back, with MQTT {connection.version}",
+    )
 
 
 def _watch(camera: Camera, arrived: threading.Event, seconds: float) -> Iterator[Array]:
@@ -136,7 +161,7 @@ def _camera(settings: CameraSettings, model: Model, frames: Path, seconds: float
 
 
 def _save(image: Array, path: Path) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.touch(mode=0o600)
     path.write_bytes(jpeg(image))
     return path

@@ -6,7 +6,7 @@ import threading
 from edgeface.control import Command, Control, Refresh, UseModel
 from edgeface.daemon import heap
 from edgeface.store.models import ModelKeeper
-from edgeface.workers import Worker
+from edgeface.workers import Problem, Worker
 
 POLL_S = 0.5  # so that a new model is in use within a second
 HANDOVER_S = 5  # no caller hangs on a loop that is stuck or has ended
@@ -25,6 +25,11 @@ class ModelLoader(Worker):
     def work(self) -> None:
         while not self.stopping.wait(POLL_S):
             self._hand_over_newer()
+
+    def foreseen_problems(self) -> list[Problem]:
+        """Grave, since the model in use may lack people, or still know someone who was removed."""
+        problem = self.problem
+        return [Problem(self.title, "refused", problem, is_grave=True)] if problem else []
 
     def catch_up(self) -> None:
         """From any thread but the loop's. Returns once the status is current, with the model that is on disk."""

@@ -18,7 +18,7 @@ from edgeface.mqtt.publisher import Publisher
 from edgeface.recognition.model import Model
 from edgeface.vision.frames import Frame
 from edgeface.visits.watcher import LEAVE_AFTER_S, Watcher
-from edgeface.workers import Worker
+from edgeface.workers import Problem, Worker
 
 BEAT_S = 0.5  # between chores: how late a visit can end, or a change of health show
 MISSED_POLLS = 2.5  # a visit on a snapshot camera outlasts one picture without the face
@@ -183,7 +183,6 @@ class VisionLoop:
             cameras=self._dispatcher.roster.cameras,
             pictures=self._pictures(),
             problems=self._problems(),
-            worker_crashed=any(worker.crash for worker in self._workers),
         )
 
     def _broker_state(self) -> BrokerState:
@@ -199,6 +198,6 @@ class VisionLoop:
                 pictures[name] = LivePicture(frame, watcher.faces_in_view())
         return pictures
 
-    def _problems(self) -> tuple[str, ...]:
-        troubles = [(worker.title, worker.crash or worker.problem) for worker in self._workers]
-        return tuple(f"{title}: {trouble}" for title, trouble in troubles if trouble)
+    def _problems(self) -> tuple[Problem, ...]:
+        of_workers = [problem for worker in self._workers for problem in worker.problems()]
+        return (*of_workers, *self._dispatcher.problems())

@@ -1,4 +1,6 @@
-"""Prometheus metrics. Their labels are cameras and kinds of event, never people."""
+"""Prometheus metrics. Their labels are cameras, kinds of event and causes, never people."""
+
+import time
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
@@ -26,6 +28,8 @@ class Metrics:
         self._connected = Gauge("edgeface_broker_connected", "1 while connected to the broker", registry=registry)
         self._waiting = Gauge("edgeface_outbox_events", "Events that wait for the broker", registry=registry)
         self._people = Gauge("edgeface_people", "People in the model", registry=registry)
+        self._healthy = Gauge("edgeface_healthy", "1 while /healthz answers 200", registry=registry)
+        self._problems = Gauge("edgeface_problem", "1 for each present problem", ["part", "cause"], registry=registry)
 
     def render(self, status: Status) -> bytes:
         """In Prometheus's text format."""
@@ -34,4 +38,9 @@ class Metrics:
         self._connected.set(status.broker == "connected")
         self._waiting.set(len(self._outbox))
         self._people.set(len(status.people))
+        now_s = time.monotonic()
+        self._healthy.set(status.is_healthy(now_s))
+        self._problems.clear()
+        for problem in status.all_problems(now_s):
+            self._problems.labels(problem.part, problem.cause).set(1)
         return generate_latest(self._registry)

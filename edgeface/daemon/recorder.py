@@ -1,14 +1,12 @@
-"""Writes finished visits to the history on its own thread, so that a slow or full disk holds nothing up."""
+"""Writes finished visits to the history on its own thread, so that a slow, full or locked disk holds nothing up."""
 
-import contextlib
 import logging
-import queue
 import sqlite3
 import time
-from collections.abc import Callable
-from functools import partial
+from collections import deque
 from pathlib import Path
 
+from edgeface.errors import UserError
 from edgeface.household.forgetting import finish_forgetting
 from edgeface.recognition.embedder import EMBEDDER
 from edgeface.store.history import History
@@ -17,62 +15,102 @@ from edgeface.visits.events import Notice
 from edgeface.workers import Worker
 
 log = logging.getLogger(__name__)
-Job = Callable[[], None]
-MOST_WAITING = 64  # each visit holds a picture; beyond this, a stalled disk costs visits and not memory
-PRUNE_S = 600  # old visits expire even if nobody comes
+MOST_WAITING = 256  # each visit holds a picture; beyond this, a stalled disk costs visits and not memory
+TIDY_S = 600  # old visits expire even if nobody comes
+RETRY_S = 2  # after a failure that may pass
 
 
 class Recorder(Worker):
     title = "The history"
-    stop_timeout_s = 0.5  # a visit takes milliseconds to write, unless the disk has stalled
+    cause = "storage"
+    stop_timeout_s = 1.0  # a visit takes milliseconds to write, unless the disk has stalled
 
     def __init__(self, history: History, outbox: Outbox, state: Path) -> None:
         super().__init__()
         self._history = history
         self._outbox = outbox
         self._state = state
-        self._jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
+        self._visits: deque[Notice] = deque()
+        self._named: frozenset[str] | None = None  # by the model in use
+        self._forgotten_for: frozenset[str] | None = None  # the value of `_named` that was last acted on
+        self._has_old_likenesses = True
+        self._tidy_s = 0.0
 
     def record(self, notice: Notice) -> None:
         """Any notice; those that end a visit are kept."""
-        if notice.event.event == "left" and notice.portrait and self._jobs.qsize() < MOST_WAITING:
-            self._jobs.put(partial(self._add, notice))
+        if notice.event.event != "left" or not notice.portrait:
+            return
+        if len(self._visits) >= MOST_WAITING:
+            log.error("a visit is left out of the history, since %d already wait to be written", MOST_WAITING)
+            return
+        self._visits.append(notice)
+        self.woken.set()
 
     def model_changed(self, people: frozenset[str]) -> None:
         """From now on only these ids are named."""
-        self._jobs.put(partial(finish_forgetting, self._state, self._history, self._outbox, people))
+        self._named = people
+        self.woken.set()
 
-    def interrupt(self) -> None:
-        self._jobs.put(None)  # behind the visits that still wait
+    def stop(self) -> None:
+        super().stop()
+        if self._visits:
+            log.error("%d visits could not be written to the history", len(self._visits))
 
     def work(self) -> None:
-        self._jobs.put(self._renew_likenesses)
-        job: Job | None = self._prune
-        while job:
-            self._attempt(job)
-            job = self._prune
-            with contextlib.suppress(queue.Empty):
-                job = self._jobs.get(timeout=PRUNE_S)
+        while True:
+            self.woken.clear()
+            is_last_round = self.stopping.is_set()
+            self._attempt_round()
+            if is_last_round:
+                return
+            if self.problem:
+                self.woken.wait(RETRY_S)
+            elif not self._has_old_likenesses:
+                self.woken.wait(self._tidy_s - time.monotonic())
 
-    def _attempt(self, job: Job) -> None:
+    def _attempt_round(self) -> None:
         try:
-            job()
-        except (sqlite3.Error, OSError) as error:
-            if str(error) != self.problem:
-                log.error("cannot write the history (%s); recognition goes on", error)
-            self.problem = str(error)
-
-    def _add(self, notice: Notice) -> None:
-        assert notice.portrait is not None
-        self._history.add(notice, EMBEDDER.describe(notice.portrait.image, notice.portrait.points))
+            self._do_round()
+        except (sqlite3.OperationalError, OSError, UserError) as error:
+            problem = f"cannot write it ({error}); visits wait in memory"
+            if problem != self.problem:
+                log.error("cannot write the history (%s); visits wait in memory, and recognition goes on", error)
+            self.problem = problem
+            return
+        if self.problem:
+            log.info("the history can be written again")
         self.problem = ""
 
-    def _renew_likenesses(self) -> None:
-        """A few at a time, behind the visits that wait."""
-        if self._history.likenesses.renew_some():
-            self._jobs.put(self._renew_likenesses)
-        else:
+    def _do_round(self) -> None:
+        named = self._named  # read first: whatever was seen with earlier models is then among the visits
+        while self._visits:
+            self._write_oldest_visit()
+        if named is not None and named is not self._forgotten_for:
+            finish_forgetting(self._state, self._history, self._outbox, named)
+            self._forgotten_for = named
+        if time.monotonic() >= self._tidy_s:
+            self._tidy()
+            self._tidy_s = time.monotonic() + TIDY_S
+        if self._has_old_likenesses:
+            self._renew_some_likenesses()
+
+    def _write_oldest_visit(self) -> None:
+        """It keeps its place only if the disk is at fault: any other error would hold up all the others for good."""
+        notice = self._visits.popleft()
+        assert notice.portrait is not None
+        try:
+            self._history.add(notice, EMBEDDER.describe(notice.portrait.image, notice.portrait.points))
+        except (sqlite3.OperationalError, OSError):
+            self._visits.appendleft(notice)
+            raise
+
+    def _renew_some_likenesses(self) -> None:
+        self._has_old_likenesses = self._history.likenesses.renew_some()
+        if not self._has_old_likenesses:
             self._history.database.drop_backups()
 
-    def _prune(self) -> None:
+    def _tidy(self) -> None:
         self._history.prune(time.time())
+        self._outbox.database.drop_backups()
+        for database in (self._history.database, self._outbox.database):
+            database.empty_journal(wait_s=0)  # in case a reader kept someone's forgetting from doing so

@@ -11,6 +11,7 @@ SWITCH_INTERVAL_S = 0.0005  # the vision loop asks for the interpreter back doze
 
 def tune_process() -> None:
     """Before the rest of the daemon is imported."""
+    os.umask(0o077)  # all that it and its trainer write is the owner's alone, as under systemd
     heap.share_between_threads()
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     _import_aiohttp_without_certificates()

@@ -1,10 +1,9 @@
 """Staying connected to the broker: retained state, and events from the outbox, neither lost nor fired late."""
 
 import logging
-import socket
+import math
+import ssl
 import threading
-import time
-import zlib
 from pathlib import Path
 
 import msgspec
@@ -12,22 +11,24 @@ from paho.mqtt.client import MQTTMessage
 
 from edgeface.config import Mqtt
 from edgeface.errors import UserError
-from edgeface.mqtt.connection import Connection, Handler, tls_context
-from edgeface.mqtt.topics import Topics
-from edgeface.store.outbox import Outbox
-from edgeface.workers import Worker
+from edgeface.mqtt.claim import Claim, NameTakenError, device_id
+from edgeface.mqtt.connection import ClosedError, Connection, Handler, LoginError, Message, tls_context
+from edgeface.mqtt.refusals import Refusals
+from edgeface.mqtt.topics import LATE_AFTER_S, Topics
+from edgeface.store.outbox import Outbox, Waiting
+from edgeface.uptime import Moment
+from edgeface.workers import Problem, Worker
 
 log = logging.getLogger(__name__)
 RETRY_S = 1  # a restarted broker is back within the time that an event stays fresh
+NAME_RETRY_S = 10  # far longer, so that the device that held the name is first back after an outage
 IDLE_CHECK_S = 1  # paho does not report every way in which a connection ends
 BATCH_EVENTS = 50  # sent after each proof that the broker answers
+LARGE_BYTES = 1000  # no broker's limit is lower, and only discovery and pictures are larger
 
 
-def client_id(node: str, state: Path) -> str:
-    """Equal ids evict each other. This one differs between devices, yet a restart takes over the old session."""
-    machine_file = Path("/etc/machine-id")
-    machine = machine_file.read_bytes() if machine_file.exists() else socket.gethostname().encode()
-    return f"edgeface-{node}-{zlib.crc32(bytes(state) + machine):08x}"
+class _NoEchoError(ConnectionError):
+    """An MQTT 3.1.1 broker does not pass our own messages back, so nothing would show that it took an event."""
 
 
 class Link(Worker):
@@ -43,15 +44,20 @@ class Link(Worker):
         self._settings = settings
         self._topics = topics
         self._outbox = outbox
-        self._client_id = client_id(topics.node, state)
+        self._device = device_id(topics.node, state)
         self._where = "{}:{}".format(*settings.address)
-        self._handlers: dict[str, Handler] = {topics.status: self._on_status}
+        self._cause = ""  # of `problem`
+        self._refusals = Refusals(topics)
+        self._fatal_sizes: list[int] = []  # in bytes, of the large packets that ended a connection
+        self._seemed_online = False  # by the status that the broker had retained
+        self._handlers: dict[str, Handler] = {}
         self._retained: dict[str, bytes] = {}
-        self._unsent: list[tuple[str, bytes]] = []
-        self._lock = threading.Lock()  # over `_retained`, `_unsent` and `connected`
+        self._unsent: list[Message] = []
+        self._is_queueing = False  # otherwise all of `_retained` is sent at the next connection
+        self._lock = threading.RLock()  # over the last three
 
     def subscribe(self, pattern: str, handler: Handler) -> None:
-        """Before `start`. The handler runs on paho's thread."""
+        """Before `start`. The handler runs on paho's thread. Large retained messages need one, to be confirmed."""
         self._handlers[pattern] = handler
 
     def retain(self, topic: str, payload: bytes, again: bool = False) -> None:
@@ -63,8 +69,8 @@ class Link(Worker):
                 self._retained[topic] = payload
             else:
                 self._retained.pop(topic, None)
-            if self.connected:
-                self._unsent.append((topic, payload))
+            if self._is_queueing:
+                self._unsent.append(Message(topic, payload, retain=True))
         self.woken.set()
 
     def holds(self, topic: str) -> bool:
@@ -74,6 +80,12 @@ class Link(Worker):
         """There is something new in the outbox."""
         self.woken.set()
 
+    def foreseen_problems(self) -> list[Problem]:
+        failure = self.problem
+        if failure:
+            return [Problem(self.title, self._cause, failure, is_grave=True, is_public=self._cause != "certificate")]
+        return list(self._refusals.problems)
+
     def work(self) -> None:
         while True:
             is_last_try = self.stopping.is_set()
@@ -81,66 +93,176 @@ class Link(Worker):
                 self._serve_one_connection()
                 return
             except (OSError, UnicodeError, UserError) as error:
-                if str(error) != self.problem:
-                    log.error("the broker %s: %s; events wait in the outbox", self._where, error)
-                self.problem = str(error)
+                self._note_failure(error)
             if is_last_try:
                 return
-            self.stopping.wait(RETRY_S)
+            self.stopping.wait(NAME_RETRY_S if self._cause == "name_taken" else RETRY_S)
+
+    def _note_failure(self, error: Exception) -> None:
+        if isinstance(error, ConnectionRefusedError):  # it may come back with other limits
+            self._fatal_sizes = []
+        if str(error) != self.problem:
+            log.error("the broker %s: %s; events wait in the outbox", self._where, error)
+        self._cause = _cause_of(error)
+        self.problem = str(error)
 
     def _serve_one_connection(self) -> None:
         """Returns after a clean stop, and raises if the connection fails."""
-        connection = Connection(self._settings, self._client_id, failed=self.woken)
+        offline = Message(self._topics.status, b"offline", retain=True)
+        connection = Connection(self._settings, self._device, will=offline, failed=self.woken)
+        self._refusals = Refusals(self._topics)
         try:
+            connection.open()
+            claim = self._claim_name(connection)
             self._greet(connection)
-            self._send_until_stopped(connection)
+            self._send_until_stopped(connection, claim)
+            connection.send([offline])
+        except NameTakenError:
+            connection.close()  # without the will, since the status is the other device's
+            raise
         except Exception:
-            self.connected = False
             connection.abort()
             raise
+        finally:
+            self.connected = False
+            self._is_queueing = False
         connection.close()
 
-    def _greet(self, connection: Connection) -> None:
-        status = self._topics.status
-        connection.client.will_set(status, "offline", qos=1, retain=True)
-        connection.open()
-        with self._lock:
-            self._retained.pop(status, None)
-            self._retained[status] = b"online"  # last, so that nobody acts on stale state
-            self._unsent = list(self._retained.items())
-            self.connected = True
-        self.problem = ""
-        connection.subscribe(self._handlers)  # only now would the handlers' answers be sent
-        log.info("connected to the broker %s", self._where)
+    def _claim_name(self, connection: Connection) -> Claim:
+        self._seemed_online = False
+        claim = Claim(connection, self._topics, self._device)
+        connection.subscribe({self._topics.status: self._on_status})
+        connection.round_trip()
+        if self._seemed_online:
+            connection.mention(claim.question)
+            claim.await_holder()
+        claim.hold()
+        return claim
 
-    def _send_until_stopped(self, connection: Connection) -> None:
+    def _greet(self, connection: Connection) -> None:
+        """State, and then `online`, so that nobody acts on stale state. Events come only after that."""
+        online = Message(self._topics.status, b"online", retain=True)
+        with self._lock:
+            self._retained.pop(online.topic, None)
+            self._unsent = []
+            self._queue_all_state()
+            self._retained[online.topic] = online.payload
+            self._is_queueing = True
+        handlers = dict(self._handlers)
+        if not connection.reports_refusals:  # only its coming back shows that an event was taken
+            handlers |= {self._topics.identity(age_s): lambda _: None for age_s in (0, math.inf)}
+        if handlers:
+            connection.subscribe(handlers)  # before our state replaces what earlier runs left, which they must see
+        self._send_state(connection)
+        reason = connection.deliver(online)
+        if reason and not connection.reports_refusals:
+            node_topics = self._topics.everything
+            raise _NoEchoError(f"it drops {online.topic}; let this user read and write {node_topics} in its ACL")
+        self._refusals.note_answer(online, reason)
+        self.problem = ""
+        self._cause = ""
+        self.connected = True
+        log.info("connected to the broker %s with MQTT %s", self._where, connection.version)
+
+    def _queue_all_state(self) -> None:
+        with self._lock:
+            self._unsent += [Message(topic, payload, retain=True) for topic, payload in self._retained.items()]
+
+    def _send_until_stopped(self, connection: Connection, claim: Claim) -> None:
         while True:
             self.woken.clear()
-            is_last_round = self.stopping.is_set()
+            is_stopping = self.stopping.is_set()
             connection.check()
-            self._send_events(connection)
-            self._send_retained(connection)
-            if is_last_round:
-                connection.send(self._topics.status, b"offline", retain=True)
+            claim.check()
+            if claim.has_outlasted_rival():
+                self._queue_all_state()
+            self._send_state(connection)
+            events = self._next_events()
+            if events:
+                self._send_events(connection, events)
+            elif is_stopping:
                 return
-            self.woken.wait(IDLE_CHECK_S)
+            else:
+                self.woken.wait(IDLE_CHECK_S)
 
-    def _send_events(self, connection: Connection) -> None:
-        while waiting := self._outbox.oldest(BATCH_EVENTS):
-            connection.round_trip()  # what is written to a frozen broker would fire whenever it thaws
-            for number, event in waiting:
-                topic = self._topics.identity(age_s=time.time() - event.time_s)
-                connection.send(topic, msgspec.json.encode(event))
-                self._outbox.delivered(number)
+    def _next_events(self) -> list[Waiting]:
+        """Fresh ones first, however many stale ones wait."""
+        limit = Moment.ago(LATE_AFTER_S)
+        if self._refusals.may_try(self._topics.identity()):
+            fresh = self._outbox.since(limit, BATCH_EVENTS)
+            if fresh:
+                return fresh
+        if self._refusals.may_try(self._topics.identity(math.inf)):
+            return self._outbox.before(limit, BATCH_EVENTS)
+        return []
 
-    def _send_retained(self, connection: Connection) -> None:
+    def _send_events(self, connection: Connection, events: list[Waiting]) -> None:
+        connection.round_trip()  # what is written to a frozen broker would fire whenever it thaws
+        for happened, event in events:
+            message = Message(self._topics.identity(happened.age_s()), msgspec.json.encode(event))
+            reason = connection.deliver(message)
+            self._refusals.note_answer(message, reason)
+            if reason:
+                return
+            self._outbox.delivered(event)
+            if self.woken.is_set():  # something fresher may have come
+                return
+
+    def _send_state(self, connection: Connection) -> None:
+        for message, has_come_back in connection.settled_echoes():
+            self._refusals.note_echo(message, has_come_back)
         with self._lock:
-            unsent = self._unsent
+            refused = self._refusals.state_to_retry()
+            messages = self._unsent + [Message(topic, self._retained.get(topic, b""), True) for topic in refused]
             self._unsent = []
-        for topic, payload in unsent:
-            connection.client.publish(topic, payload, qos=1, retain=True)
+        small: list[Message] = []
+        for message in messages:
+            if message.packet_bytes <= LARGE_BYTES:
+                small.append(message)
+                continue
+            self._send_together(connection, small)
+            small = []
+            self._send_large(connection, message)
+        self._send_together(connection, small)
+
+    def _send_together(self, connection: Connection, messages: list[Message]) -> None:
+        for message, reason in zip(messages, connection.send(messages), strict=True):
+            self._refusals.note_answer(message, reason)
+
+    def _send_large(self, connection: Connection, message: Message) -> None:
+        """Alone, since a broker that does not state its limit just hangs up. Once may be chance; twice is the size."""
+        size = message.packet_bytes
+        hang_ups = sum(fatal <= size for fatal in self._fatal_sizes)
+        if size > connection.most_packet_bytes or hang_ups >= 2:
+            self._refusals.note_too_large(message)
+            return
+        connection.round_trip()  # a connection that had already ended says nothing about the size
+        try:
+            if connection.reports_refusals:
+                self._send_together(connection, [message])
+            else:
+                connection.send_and_expect_back(message)
+        except ClosedError:
+            self._fatal_sizes.append(size)
+            raise
+        self._fatal_sizes = [fatal for fatal in self._fatal_sizes if fatal > size]
 
     def _on_status(self, message: MQTTMessage) -> None:
-        """The will of an earlier connection can come after this one's `online`."""
-        if message.payload == b"offline" and not message.retain and not self.stopping.is_set():
-            self.retain(message.topic, b"online", again=True)
+        if message.retain:
+            self._seemed_online = message.payload == b"online"
+        elif message.payload == b"offline" and not self.stopping.is_set():
+            self.retain(message.topic, b"online", again=True)  # an earlier connection's will can come late
+
+
+def _cause_of(error: Exception) -> str:
+    match error:
+        case NameTakenError():
+            return "name_taken"
+        case _NoEchoError():
+            return "denied"
+        case LoginError():
+            return "login"
+        case ssl.SSLError() | UserError():
+            return "certificate"
+        case _:
+            return "unreachable"

@@ -14,6 +14,7 @@ from edgeface.mqtt.link import Link
 from edgeface.mqtt.topics import Topics
 from edgeface.recognition.gallery import Person
 from edgeface.store.outbox import Outbox
+from edgeface.uptime import Moment
 from edgeface.vision.photos import jpeg
 from edgeface.visits.events import Notice
 
@@ -46,8 +47,8 @@ class Publisher:
 
         self.link.subscribe(pattern, on_picture)
 
-    def publish(self, notice: Notice) -> None:
-        self._outbox.put(notice.event)
+    def publish(self, notice: Notice, happened: Moment | None = None) -> None:
+        self._outbox.put(notice.event, happened)
         self.link.flush()
         if self._config.mqtt.face_images and notice.portrait and notice.event.event != "left":
             self.link.retain(self._topics.face(notice.event.camera), jpeg(notice.portrait.image))

@@ -23,6 +23,15 @@ class Topics:
         """`online` or `offline`."""
         return self._under_node("status")
 
+    @property
+    def claim(self) -> str:
+        """`ask <device>` or `hold <device>`, between devices; never retained."""
+        return self._under_node("claim")
+
+    @property
+    def everything(self) -> str:
+        return self._under_node("#")
+
     def person(self, person_id: str) -> str:
         """A `PersonState`."""
         return self._under_node(f"person/{person_id}")

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sqlite3
 import time
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,7 @@ from edgeface.store.history import History
 from edgeface.vision.align import Array
 from edgeface.vision.detect import shrink
 from edgeface.vision.photos import jpeg
+from edgeface.workers import Problem
 
 PICTURE_PX = 960  # the long side: as wide as the page shows it
 PICTURE_QUALITY = 75  # several are sent each second
@@ -44,9 +46,12 @@ class LiveRoutes:
 
     async def _health(self, _: web.Request) -> web.Response:
         status = self._control.status
-        healthy = status.is_healthy(time.monotonic())
+        now_s = time.monotonic()
+        healthy = status.is_healthy(now_s)
         cameras = {name: camera.health for name, camera in status.cameras.items()}
-        return answer({"ok": healthy, "cameras": cameras, "broker": status.broker}, 200 if healthy else 503)
+        problems = [_public_part(problem) for problem in status.all_problems(now_s)]
+        health = {"ok": healthy, "cameras": cameras, "broker": status.broker, "problems": problems}
+        return answer(health, 200 if healthy else 503)
 
     async def _metrics(self, _: web.Request) -> web.Response:
         text = self._render_metrics(self._control.status)
@@ -62,10 +67,17 @@ class LiveRoutes:
                 "cameras": status.cameras,
                 "people": len(status.people),
                 "training": status.training,
-                "latest": [visit["id"] for visit in self._history.visits(1)],
-                "problems": status.problems,
+                "latest": await asyncio.to_thread(self._latest_visit),
+                "problems": [str(problem) for problem in status.all_problems(time.monotonic())],
             }
         )
+
+    def _latest_visit(self) -> list[str]:
+        """A history that cannot be read must not hide the status, which says why."""
+        try:
+            return [visit["id"] for visit in self._history.visits(1)]
+        except sqlite3.OperationalError:
+            return []
 
     async def _picture(self, request: web.Request) -> web.Response:
         """Encoded on request, so a page that nobody watches costs nothing. The header holds the faces in it."""
@@ -79,6 +91,11 @@ class LiveRoutes:
         body = await body_of(request, _PauseBody)
         await asyncio.wrap_future(self._control.send(Pause(body.paused)))
         return answer()
+
+
+def _public_part(problem: Problem) -> dict[str, str]:
+    detail = problem.text if problem.is_public else "see the log or the page"
+    return {"part": problem.part, "cause": problem.cause, "detail": detail}
 
 
 def _encode(image: Array) -> bytes:
