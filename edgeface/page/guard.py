@@ -10,6 +10,7 @@ import time
 import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
+from yarl import URL
 
 from edgeface.config import Web
 from edgeface.errors import UserError
@@ -51,14 +52,6 @@ class _PasswordBody(msgspec.Struct):
     new: str = ""
 
 
-def _is_from_another_site(request: web.Request) -> bool:
-    origin = request.headers.get("Origin")
-    if not origin:  # a program, not a browser
-        return False
-    _, _, origin_host = origin.partition("://")
-    return origin_host != request.host
-
-
 class Guard:
     def __init__(self, settings: Web, login: Login) -> None:
         host, port = settings.address
@@ -66,6 +59,9 @@ class Guard:
         self._secure = settings.cert_file is not None
         self._cookie = f"edgeface-{port}"  # cookies do not tell ports apart
         names = ["localhost", host, socket.gethostname(), f"{socket.gethostname()}.local", *settings.hosts]
+        self._proxy = URL(settings.public_url) if settings.public_url else None
+        if self._proxy and self._proxy.host:
+            names.append(self._proxy.host)
         self._hosts = {name.lower() for name in names}
         self._visitor_pace = Pace(VISITOR_RATE)
         self._owner_pace = Pace(OWNER_RATE)
@@ -110,6 +106,16 @@ class Guard:
             return False
         return True
 
+    def _is_from_proxys_page(self, request: web.Request) -> bool:
+        return self._proxy is not None and request.headers.get("Origin") == str(self._proxy.origin())
+
+    def _is_from_another_site(self, request: web.Request) -> bool:
+        origin = request.headers.get("Origin")
+        if not origin:  # a program, not a browser
+            return False
+        _, _, origin_host = origin.partition("://")
+        return origin_host != request.host and not self._is_from_proxys_page(request)
+
     async def _admit(self, request: web.Request) -> None:
         token = self._token(request)
         pace = self._owner_pace if token else self._visitor_pace
@@ -117,8 +123,10 @@ class Guard:
         if not self._is_our_host(request):
             raise web.HTTPMisdirectedRequest(text="this host name is not known here; add it to `hosts` in [web]")
         is_change = request.method not in ("GET", "HEAD")
-        if is_change and _is_from_another_site(request):
-            raise web.HTTPForbidden(text="the request comes from another site")
+        if is_change and self._is_from_another_site(request):
+            raise web.HTTPForbidden(
+                text="the request comes from another site; behind a proxy, set `public_url` in [web]"
+            )
         needs_login = request.path.startswith("/api/") and request.path != "/api/login"
         if not needs_login:
             return
@@ -148,8 +156,13 @@ class Guard:
     def _start_session(self, request: web.Request) -> web.Response:
         cookie = self._login.start_session(request.remote or "")
         response = answer({"token": self._login.token_of(cookie)})
+        secure = self._secure
+        path = "/"
+        if self._proxy and self._is_from_proxys_page(request):
+            secure = self._proxy.scheme == "https"
+            path = self._proxy.raw_path  # the proxy's other sites do not get the cookie
         response.set_cookie(
-            self._cookie, cookie, max_age=SESSION_S, httponly=True, samesite="Strict", secure=self._secure
+            self._cookie, cookie, max_age=SESSION_S, path=path, httponly=True, samesite="Strict", secure=secure
         )
         return response
 

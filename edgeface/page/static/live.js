@@ -32,7 +32,7 @@ async function fetchPicture(camera) {
     return null;
   }
   try {
-    const response = await fetch(`/api/cameras/${camera}/picture`);
+    const response = await fetch(`api/cameras/${camera}/picture`);
     if (response.status !== 200) {
       return null;
     }

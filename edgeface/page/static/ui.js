@@ -28,7 +28,7 @@ export function fill(element, ...children) {
 export async function api(path, method = "GET", body = undefined) {
   let response;
   try {
-    response = await fetch(`/api/${path}`, {
+    response = await fetch(`api/${path}`, {
       method,
       headers: { "X-CSRF-Token": session.token ?? "" },
       body: body instanceof Blob ? body : JSON.stringify(body),
@@ -49,7 +49,7 @@ export async function api(path, method = "GET", body = undefined) {
 }
 
 export function photoUrl(file) {
-  return `/api/photos?${new URLSearchParams({ file })}`;
+  return `api/photos?${new URLSearchParams({ file })}`;
 }
 
 // Has the view and the status loaded again.

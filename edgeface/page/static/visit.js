@@ -25,7 +25,7 @@ function lengthOf({ duration }) {
 }
 
 function pictureOf(visit) {
-  return h("img.portrait", { src: `/api/visits/${visit.id}/picture`, alt: "", loading: "lazy" });
+  return h("img.portrait", { src: `api/visits/${visit.id}/picture`, alt: "", loading: "lazy" });
 }
 
 function badgeOf(visit) {
