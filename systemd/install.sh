@@ -3,6 +3,7 @@
 set -eu
 cd "$(dirname "$0")"
 id edgeface >/dev/null 2>&1 || useradd --system --user-group --home-dir /var/lib/edgeface --shell /bin/false edgeface
+usermod --append --groups video edgeface # for `sudo -u edgeface edgeface doctor`
 install -d -m 755 /etc/edgeface
 install -d -m 750 -g edgeface /etc/edgeface/credentials
 install -d -m 700 -o edgeface -g edgeface /var/lib/edgeface /var/lib/edgeface/people
