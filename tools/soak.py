@@ -3,13 +3,9 @@
 import itertools
 import os
 import random
-import resource
-import signal
-import sqlite3
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -17,14 +13,11 @@ import click
 from edgeface import config
 from edgeface.cameras.decoder import video_frames
 from edgeface.daemon.app import open_daemon
-from edgeface.demo import stage
 from edgeface.mqtt.topics import LATE_AFTER_S
-from edgeface.recognition.recipe import Recipe
 from edgeface.store.history import History
-from edgeface.store.outbox import Outbox
-from edgeface.training.pipeline import train
 from edgeface.vision.frames import Frame
 from tools import rig
+from tools.faults import Fault, Site
 from tools.networks.label import FILE, FOLDER
 
 RATE = 10  # frames a second
@@ -33,6 +26,9 @@ HOUR_FRAMES = 60 * 60 * RATE
 MOST_GROWTH = 0.05
 LONG_FAULT_S = LATE_AFTER_S + 10  # makes events late
 SHORT_FAULTS_S = [0.2, 0.2, 1, 2, 7]  # the last outlasts the wait for the broker's answer
+LONG_EVERY = 17  # faults: twelve long ones in 200
+MOST_NESTED = 5  # in a long fault, so that most of the daemon's faults still strike while it delivers
+PAUSE_S = (1, 3)  # after a fault, at least and at most
 
 
 @click.group()
@@ -72,95 +68,76 @@ def memory(model: Path, hours: int, busy: Path, idle: Path) -> None:
     raise SystemExit(int(growth > MOST_GROWTH))
 
 
-def _faults(node: rig.Node, broker: rig.Broker, camera: rig.Rtsp) -> dict[str, Callable[[float], None]]:
-    def restart(process: rig.Process, number: int) -> Callable[[float], None]:
-        def fault(length_s: float) -> None:
-            status = process.stop(number, timeout_s=5)
-            assert status in (0, -number), f"status {status} after signal {number}"
-            time.sleep(length_s)
-            if process is camera.server:
-                camera.restart()
-            else:
-                process.start()
-
-        return fault
-
-    def freeze(process: rig.Process) -> Callable[[float], None]:
-        def fault(length_s: float) -> None:
-            process.freeze()
-            time.sleep(length_s)
-            process.freeze(False)
-
-        return fault
-
-    def full_disk(length_s: float) -> None:
-        """No file of the daemon's can grow or be written to."""
-        resource.prlimit(node.child.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
-        time.sleep(length_s)
-        resource.prlimit(node.child.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
-
-    faults: dict[str, Callable[[float], None]] = {"full disk": full_disk}
-    for name, process in {"daemon": node, "broker": broker, "camera": camera.server}.items():
-        faults[f"kill {name}"] = restart(process, signal.SIGKILL)
-        faults[f"restart {name}"] = restart(process, signal.SIGTERM)
-        faults[f"freeze {name}"] = freeze(process)
-    return faults
-
-
 @main.command()
 @click.option("--count", default=200)
 @click.option("--seed", default=0)
-def faults(count: int, seed: int) -> None:
-    """Break the daemon, the broker, the RTSP camera and the disk in turn, while the demo's scene plays."""
+@click.option("--protocol", type=click.Choice(["5", "3.1.1"]), default="5", help="The daemon's version of MQTT.")
+def faults(count: int, seed: int, protocol: str) -> None:
+    """Break the daemon, the broker, the RTSP camera, the disk and the clock, while the demo's scene plays."""
     random.seed(seed)
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        state = folder / "door"
-        train(stage.SAMPLE / "people", state / "model", Recipe(), {})
-        rig.encode(stage.scene(), folder / "scene.mp4")
-        # A trigger copies the id of every event that reaches the outbox's file.
-        outbox = Outbox(state, "door").database
-        outbox.query("CREATE TABLE recorded (id TEXT)")
-        copy = "INSERT INTO recorded VALUES (CAST(new.event AS TEXT) ->> 'id')"
-        outbox.query(f"CREATE TRIGGER copy AFTER INSERT ON waiting BEGIN {copy}; END")
-        outbox.close()
-        # The broker saves each change, so that what it acknowledged reaches the subscriber after a kill.
-        saving = f"allow_anonymous true\npersistence true\npersistence_location {folder}/\n"
-        saving += "autosave_on_changes true\nautosave_interval 1"
-        with (
-            rig.Broker(folder, saving) as broker,
-            rig.Subscriber(broker.port, session="soak") as heard,
-            rig.Rtsp(folder, folder / "scene.mp4") as camera,
-            rig.Node(state, "", "--source", camera.url, "--broker", broker.url) as node,
-        ):
-            kinds = _faults(node, broker, camera)
-            plan = random.choices(list(kinds), k=count)
-            for number, kind in enumerate(plan):
-                is_long = number % 12 == 0 and "camera" not in kind
-                kinds[kind](LONG_FAULT_S if is_long else random.choice(SHORT_FAULTS_S))
-                time.sleep(random.uniform(1, 4))
-                assert node.child.poll() is None, f"the daemon crashed after: {kind}\n{node.output[-2000:]}"
-            before = len(heard.events("identified"))
-            rig.until(lambda: len(heard.events("identified")) > before, 60)
-            node.stop(signal.SIGTERM)
-            time.sleep(2)
-            recorded = {row[0] for row in sqlite3.connect(state / "outbox.db").execute("SELECT id FROM recorded")}
-            _report(Counter(plan), recorded, heard, node.output)
+    with tempfile.TemporaryDirectory() as folder, Site(Path(folder), protocol) as site:
+        plan = _plan(site.faults(), count)
+        waiting = list(plan)
+        long_done = 0
+        while waiting:
+            fault = waiting.pop(0)
+            is_long_due = long_done * LONG_EVERY < count - len(waiting)
+            if is_long_due and fault.part in ("broker", "daemon"):
+                long_done += 1
+                _inflict_long(site, fault, waiting)
+            else:
+                _inflict_short(site, fault)
+        site.finish()
+        _report(plan, long_done, site)
 
 
-def _report(plan: Counter[str], recorded: set[str], heard: rig.Subscriber, log: str) -> None:
-    fresh = heard.events()
-    late = heard.events(topic="identity_late")
+def _plan(kinds: list[Fault], count: int) -> list[Fault]:
+    """Each kind about equally often."""
+    plan = list(itertools.islice(itertools.cycle(kinds), count))
+    random.shuffle(plan)
+    return plan
+
+
+def _inflict_short(site: Site, fault: Fault) -> None:
+    with fault.lasting():
+        time.sleep(random.choice(SHORT_FAULTS_S))
+    _recover(site, fault)
+
+
+def _inflict_long(site: Site, fault: Fault, waiting: list[Fault]) -> None:
+    """While the broker is out, the next faults of the daemon and its clock strike an outbox that is filling."""
+    with fault.lasting():
+        end_s = time.monotonic() + LONG_FAULT_S
+        others = [other for other in waiting if fault.part == "broker" and other.part in ("daemon", "clock")]
+        for other in others[:MOST_NESTED]:
+            if time.monotonic() < end_s:
+                waiting.remove(other)
+                _inflict_short(site, other)
+        time.sleep(max(end_s - time.monotonic(), 0))
+    _recover(site, fault)
+
+
+def _recover(site: Site, fault: Fault) -> None:
+    time.sleep(random.uniform(*PAUSE_S))
+    site.check_after(fault)
+
+
+def _report(plan: list[Fault], long_done: int, site: Site) -> None:
+    fresh = site.heard.events()
+    late = site.heard.events(topic="identity_late")
     ids = [event["id"] for event in fresh + late]
-    ages = heard.delays_s()
+    made = site.probe.event_ids
+    ages_s = [site.probe.true_age_s(delay_s) for delay_s in site.heard.delays_s()]
     wrong = {
-        "lost": len(recorded - set(ids)),
-        "stale on the identity topic": sum(age > LATE_AFTER_S + 1 for age in ages),
-        "tracebacks": log.count("Traceback"),
+        "lost": len(made - set(ids)),
+        "stale on the identity topic": sum(age_s > LATE_AFTER_S + 1 for age_s in ages_s),
+        "visits deleted": site.visits_deleted,
+        "tracebacks": site.node.output.count("Traceback"),
     }
-    print(f"{plan.total()} faults: {dict(sorted(plan.items()))}")
-    print(f"{len(recorded)} recorded; {len(fresh)} heard in time, {len(late)} late, {len(ids) - len(set(ids))} twice")
-    print(f"oldest on the identity topic: {max(ages):.1f} s; {wrong}")
+    kinds = Counter(fault.name for fault in plan)
+    print(f"{len(plan)} faults, {long_done} of them long: {dict(sorted(kinds.items()))}")
+    print(f"{len(made)} made; {len(fresh)} heard in time, {len(late)} late, {len(ids) - len(set(ids))} twice")
+    print(f"oldest on the identity topic: {max(ages_s):.1f} s; {wrong}")
     raise SystemExit(int(any(wrong.values())))
 
 
