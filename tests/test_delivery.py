@@ -3,9 +3,10 @@
 import json
 import ssl
 import subprocess
+from pathlib import Path
 
 import pytest
-from conftest import left_notice
+from conftest import left_notice, need
 
 from edgeface import uptime
 from edgeface.config import Mqtt
@@ -102,6 +103,19 @@ def test_refused_state_is_sent_once_it_is_allowed(make_link, broker, heard):
     until(link.problems)
     broker.allow(broker.ALL)
     until(lambda: heard.payloads("config") and not link.problems())
+
+
+def test_a_refused_subscription_to_a_cameras_topic_is_named(make_link, tmp_path, keep):
+    plugin = need(next(Path("/usr/lib").glob("*/mosquitto_dynamic_security.so"), None), "mosquitto's security plugin")
+    rights = {"publishClientSend": True, "publishClientReceive": True, "subscribe": False, "unsubscribe": True}
+    (tmp_path / "rights.json").write_text(json.dumps({"defaultACLAccess": rights}))
+    settings = f"allow_anonymous true\nplugin {plugin}\nplugin_opt_config_file {tmp_path}/rights.json"
+    link = make_link(url=keep(Broker(tmp_path, settings)).url)
+    link.subscribe("pictures", id, is_vital=True)
+    link.start()
+    until(lambda: link.connected)
+    [grave] = [problem for problem in link.problems() if problem.is_grave]
+    assert "refuses a subscription to pictures" in grave.text
 
 
 def test_mqtt_5_needs_no_right_to_read(make_link, outbox, broker):

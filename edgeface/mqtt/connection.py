@@ -75,6 +75,7 @@ class Connection:
         """`failed` is set when the connection is refused or lost."""
         self.reports_refusals = settings.protocol != "3.1.1"  # MQTT 3.1.1 acknowledges even what it drops
         self.most_packet_bytes = LARGEST_PACKET_BYTES
+        self.refused_patterns: list[str] = []  # those that the broker said we may not subscribe to
         self._most_in_flight = MOST_IN_FLIGHT
         self._settings = settings
         self._client_id = client_id
@@ -84,6 +85,7 @@ class Connection:
         self._failure: ConnectionError | None = None
         self._is_accepted = False
         self._answers: dict[int, str] = {}  # by packet id: why it was refused, or nothing
+        self._subscribing: dict[int, list[str]] = {}  # patterns, by packet id
         self._awaited: set[tuple[str, bytes]] = set()  # topics and payloads that have yet to come back
         self._echo_due_s: dict[Message, float] = {}
         self._client = self._new_client()
@@ -115,7 +117,9 @@ class Connection:
         """Each pattern's handler runs on paho's thread."""
         for pattern, handler in handlers.items():
             self._route(pattern, handler)
-        self._client.subscribe([(pattern, qos) for pattern in handlers])
+        with self._news:  # or the answer could come first
+            _, packet_id = self._client.subscribe([(pattern, qos) for pattern in handlers])
+            self._subscribing[packet_id or 0] = list(handlers)
 
     def mention(self, message: Message) -> None:
         """From any thread. Nothing says whether it arrives."""
@@ -196,6 +200,7 @@ class Connection:
         client.on_disconnect = self._on_disconnect
         client.on_publish = lambda _client, _data, packet_id, reason, _more: self._note_answer(packet_id, reason)
         client.on_unsubscribe = lambda _client, _data, packet_id, *_: self._note_answer(packet_id, None)
+        client.on_subscribe = lambda _client, _data, packet_id, reasons, _more: self._on_subscribed(packet_id, reasons)
         if self._will:
             client.will_set(self._will.topic, self._will.payload, qos=1, retain=self._will.retain)
         if self._settings.username:
@@ -250,6 +255,11 @@ class Connection:
             self._fail(ClosedError(f"it closed the connection ({reason})"))
         else:
             self._fail(ClosedError("it closed the connection"))
+
+    def _on_subscribed(self, packet_id: int, reasons: list[ReasonCode]) -> None:
+        with self._news:
+            answers = zip(self._subscribing.pop(packet_id, []), reasons, strict=False)
+            self.refused_patterns += [pattern for pattern, reason in answers if reason.is_failure]
 
     def _note_answer(self, packet_id: int, reason: ReasonCode | None) -> None:
         with self._news:

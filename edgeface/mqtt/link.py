@@ -51,14 +51,17 @@ class Link(Worker):
         self._fatal_sizes: list[int] = []  # in bytes, of the large packets that ended a connection
         self._seemed_online = False  # by the status that the broker had retained
         self._handlers: dict[str, Handler] = {}
+        self._vital_patterns: set[str] = set()  # without them, nobody is recognised
         self._retained: dict[str, bytes] = {}
         self._unsent: list[Message] = []
         self._is_queueing = False  # otherwise all of `_retained` is sent at the next connection
         self._lock = threading.RLock()  # over the last three
 
-    def subscribe(self, pattern: str, handler: Handler) -> None:
-        """Before `start`. The handler runs on paho's thread. Large retained messages need one, to be confirmed."""
+    def subscribe(self, pattern: str, handler: Handler, is_vital: bool = False) -> None:
+        """Before `start`. The handler runs on paho's thread. A large retained message needs one, to be confirmed."""
         self._handlers[pattern] = handler
+        if is_vital:
+            self._vital_patterns.add(pattern)
 
     def retain(self, topic: str, payload: bytes, again: bool = False) -> None:
         """Keep the topic at this value, through any outage. An empty payload clears it."""
@@ -159,6 +162,8 @@ class Link(Worker):
             node_topics = self._topics.everything
             raise _NoEchoError(f"it drops {online.topic}; let this user read and write {node_topics} in its ACL")
         self._refusals.note_answer(online, reason)
+        for pattern in connection.refused_patterns:
+            self._refusals.note_unreadable(pattern, is_grave=pattern in self._vital_patterns)
         self.problem = ""
         self._cause = ""
         self.connected = True

@@ -45,7 +45,7 @@ class Publisher:
             if message.payload and not message.retain:
                 offer(bytes(message.payload))
 
-        self.link.subscribe(pattern, on_picture)
+        self.link.subscribe(pattern, on_picture, is_vital=True)
 
     def publish(self, notice: Notice, happened: Moment | None = None) -> None:
         self._outbox.put(notice.event, happened)

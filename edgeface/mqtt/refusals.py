@@ -27,6 +27,7 @@ class Refusals:
         self._event_topics = (topics.identity(), topics.identity(math.inf))
         self._status_topic = topics.status
         self._by_topic: dict[str, _Refusal] = {}
+        self._unreadable: list[Problem] = []
 
     def note_answer(self, message: Message, reason: str) -> None:
         """`reason` is empty if the broker took it."""
@@ -54,6 +55,13 @@ class Refusals:
         )
         self._add(message.topic, "too_large", text, math.inf)
 
+    def note_unreadable(self, pattern: str, is_grave: bool) -> None:
+        """It stands until the next connection, which subscribes again."""
+        text = f"it refuses a subscription to {pattern}; allow that in the broker's ACL, and restart"
+        log.error("the broker: %s", text)
+        self._unreadable.append(Problem("The broker", "denied", text, is_grave, is_public=True))
+        self._list_problems()
+
     def may_try(self, topic: str) -> bool:
         refusal = self._by_topic.get(topic)
         return refusal is None or time.monotonic() >= refusal.retry_s
@@ -72,7 +80,8 @@ class Refusals:
             self._list_problems()
 
     def _list_problems(self) -> None:
-        self.problems = tuple(dict.fromkeys(refusal.problem for refusal in self._by_topic.values()))
+        unwritable = dict.fromkeys(refusal.problem for refusal in self._by_topic.values())
+        self.problems = (*unwritable, *self._unreadable)
 
 
 def _without_person(topic: str) -> str:
