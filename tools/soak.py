@@ -27,8 +27,8 @@ MOST_GROWTH = 0.05
 LONG_FAULT_S = LATE_AFTER_S + 10  # makes events late
 SHORT_FAULTS_S = [0.2, 0.2, 1, 2, 7]  # the last outlasts the wait for the broker's answer
 LONG_EVERY = 17  # faults: twelve long ones in 200
-MOST_NESTED = 5  # in a long fault, so that most of the daemon's faults still strike while it delivers
-PAUSE_S = (1, 3)  # after a fault, at least and at most
+MOST_NESTED = 7  # in a long fault, so that most of the daemon's faults still strike while it delivers
+PAUSE_S = (0.5, 2.5)  # after a fault, at least and at most
 
 
 @click.group()
