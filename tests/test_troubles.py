@@ -5,8 +5,10 @@ import re
 import shutil
 import signal
 import subprocess
+import threading
 import time
 import urllib.request
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from conftest import ROOT, Browser, edgeface, left_notice, likeness, need
@@ -196,3 +198,20 @@ def test_an_open_state_folder_of_the_users_choosing_is_warned_of(tmp_path, broke
 def test_addresses_can_come_from_the_environment(tmp_path, broker):
     hidden = {"EDGEFACE_SOURCE": "mqtt:pictures", "EDGEFACE_BROKER": broker.url}
     assert "passed it back" in edgeface("doctor", "--state", tmp_path, env=os.environ | hidden).stdout
+
+
+class _OddChallenge(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests += 1
+        self.send_response(401)
+        self.send_header("WWW-Authenticate", 'Digest realm="camera", nonce="1", qop="auth", opaque=')
+        self.end_headers()
+
+
+def test_a_camera_with_an_odd_challenge_is_reported_and_tried_again(start, keep):
+    server = keep(HTTPServer(("127.0.0.1", 0), _OddChallenge))
+    server.requests = 0
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    node = start(cameras={"front": f'source = "http://me:hunter2@127.0.0.1:{server.server_port}/"'})
+    until(lambda: node.causes("camera front") == {"offline"} and server.requests > 1)
+    server.shutdown()
