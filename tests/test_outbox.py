@@ -120,6 +120,12 @@ def test_a_history_that_cannot_be_opened_does_not_pass_for_empty(tmp_path):
         History(tmp_path, 30, 10).forget("zoe", None)
 
 
+def test_a_file_that_cannot_be_opened_is_named(tmp_path):
+    (tmp_path / "outbox.db").mkdir()
+    with pytest.raises(UserError, match=r"outbox\.db cannot be written"):
+        Outbox(tmp_path, "door").database.check_open()
+
+
 def test_a_visit_that_ends_during_a_lock_waits(outbox, tmp_path, keep):
     history = keep(History(tmp_path, 30, 10))
     recorder = keep(Recorder(history, outbox, tmp_path))

@@ -59,6 +59,15 @@ class Database:
         with self.transaction() as connection:
             return connection.execute(sql, values).fetchall()
 
+    def check_open(self) -> None:
+        """Before a change that must not begin without this file."""
+        try:
+            self.query("SELECT 1")
+        except sqlite3.OperationalError as error:
+            raise UserError(
+                f"{self.path} cannot be written ({error}); free some space, or end what holds it locked"
+            ) from error
+
     def drop_backups(self) -> None:
         """For when a migration is complete: a copy would outlive the age limit of its rows."""
         for backup in self.path.parent.glob(f"{self.path.name}.backup-*"):
