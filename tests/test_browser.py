@@ -124,9 +124,23 @@ def test_the_toast_undoes_a_correction(page, start, camera, heard):
     pass_by(camera, heard, "Mei")
     page.get_by_role("button", name=re.compile("^Mei")).click()
     page.get_by_role("button", name="Not Mei").click()
+    expect(page.get_by_text("This face matches Mei")).to_be_visible()
     page.get_by_role("button", name="Undo", exact=True).click()
     expect(page.get_by_text("The correction is undone.")).to_be_visible()
     assert not (node.state / "people/_strangers").exists()
+
+
+def test_a_strangers_photo_is_seen_and_deleted(page, start, camera, heard):
+    node = start()
+    enter(page, node)
+    pass_by(camera, heard, "stranger")
+    page.get_by_role("button", name=re.compile("^Stranger")).click()
+    page.get_by_role("button", name="Nobody we know").click()
+    page.get_by_role("link", name="People").click()
+    page.get_by_role("button", name="1 photo of strangers").click()
+    page.get_by_role("button", name=re.compile("^Delete _strangers")).click()
+    page.get_by_role("button", name="Delete", exact=True).click()
+    until(lambda: not (node.state / "people/_strangers").exists())
 
 
 def test_a_person_is_added_with_photos(page, start):

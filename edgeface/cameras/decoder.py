@@ -1,4 +1,4 @@
-"""Reading video through OpenCV. No other module touches a capture."""
+"""Reading a camera or a recording through OpenCV."""
 
 import contextlib
 import time

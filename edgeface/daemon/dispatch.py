@@ -55,7 +55,7 @@ class Dispatcher:
                 self._publisher.publish(notice, happened)
             else:
                 _print_event(notice)
-            self.roster.note(notice.event)
+            self.roster.note(notice)
             self._recorder.record(notice)
             self._outbox.track(notice.event)
             self._metrics.events.labels(notice.event.camera, notice.event.event).inc()
@@ -72,7 +72,7 @@ class Dispatcher:
         for notice in last_notices:
             ends_named_visit = notice.event.event == "left" and notice.event.person is not None
             if ends_named_visit and not for_good:
-                self._recorder.record(notice)
+                self._recorder.record(self._presence.as_announced(notice))
             else:
                 self.emit([notice])
         if for_good:

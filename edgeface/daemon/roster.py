@@ -8,7 +8,7 @@ from edgeface.control import CameraState, PersonState
 from edgeface.mqtt.publisher import Publisher
 from edgeface.recognition.gallery import Person
 from edgeface.store.history import LastSeen
-from edgeface.visits.events import Event, timestamp
+from edgeface.visits.events import Notice, timestamp
 from edgeface.visits.presence import Presence
 
 log = logging.getLogger(__name__)
@@ -37,11 +37,12 @@ class Roster:
             for person_id, state in self.people.items():
                 self._publisher.show_person(person_id, state)
 
-    def note(self, event: Event) -> None:
+    def note(self, notice: Notice) -> None:
         """After the presence has."""
+        event = notice.event
         if event.person is None or event.person not in self.people:
             return
-        self._last_seen[event.person] = LastSeen(event.camera, event.time_s)
+        self._last_seen[event.person] = LastSeen(event.camera, notice.last_seen_s)
         state = self._state_of(event.person, self.people[event.person].name)
         self.people = {**self.people, event.person: state}
         if self._publisher:

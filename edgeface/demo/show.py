@@ -74,7 +74,9 @@ def _configure(state: Path, once: bool) -> Path:
         password = Login(state).first_password_file.read_text().strip()
         log.info("open http://%s/ and log in with %s; Ctrl-C ends the demo", web, password)
     file = state / "edgeface.toml"
-    lines = [f'node = "{NODE}"', 'state = "."', f'web.listen = "{web}"', "[[camera]]", 'name = "hall"', camera]
+    lines = [f'node = "{NODE}"', 'state = "."', f'web.listen = "{web}"']
+    lines += ['mqtt.protocol = "3.1.1"']  # its broker would leave a greeting in MQTT 5 unanswered
+    lines += ["[[camera]]", 'name = "hall"', camera]
     file.write_text("\n".join(lines), "utf-8")
     return file
 

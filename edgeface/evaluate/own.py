@@ -97,7 +97,11 @@ def _hardest(trials: Trials, folder: Path, outcomes: list[Outcome], names: list[
     rows: list[list[Cell]] = [
         [o.file, names[trials.closest[i]], float(trials.score[i])] for i, o in zip(order, hard, strict=True)
     ]
-    figures = [picture(photos.thumbnail(folder / o.file, o.box), o.file) for o in hard if (folder / o.file).exists()]
+    figures = [
+        picture(photos.thumbnail(folder / o.file, o.box, o.turns, o.time_s), o.file)
+        for o in hard
+        if (folder / o.file).exists()
+    ]
     return Table(
         "The hardest photos", "Wrong ones first, then the lowest scores.", ["File", "Closest", "Score"], rows, figures
     )

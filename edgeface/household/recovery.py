@@ -64,10 +64,8 @@ def _finish(change: journal.Change | None, config: Config, history: History, out
 
 
 def check_on_disk(history: History, outbox: Outbox) -> None:
-    """What is changed only in memory would be back after a restart."""
-    for database in (history.database, outbox.database):
-        if database.in_memory:
-            raise UserError(f"{database.path} cannot be written; free some space, or end what holds it locked")
+    history.database.check_open()
+    outbox.database.check_open()
 
 
 def recover(config: Config) -> None:

@@ -27,8 +27,6 @@ class Database:
     While the file cannot be opened, as on a full disk, each use tries again and raises `sqlite3.OperationalError`.
     """
 
-    in_memory = False
-
     def __init__(self, path: Path, migrations: Sequence[str]) -> None:
         self.path = path
         self._migrations = migrations

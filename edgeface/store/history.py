@@ -19,7 +19,6 @@ ALIKE = EMBEDDER.likeness.same_visitor
 RECENT_STRANGERS = 500  # a new stranger is compared with this many, so a long history does not slow the recorder
 RECENT_OWN = 200  # and nameless visits with this many of a person who is being forgotten
 JOURNAL_BYTES = 400_000  # of the size limit, kept free for SQLite's journal
-MOST_IN_MEMORY_BYTES = 5e6  # while the disk cannot be written
 PRUNE_VISITS = 8  # deleted between two looks at the size: about 100 kB
 DAY_S = 86400
 MIGRATIONS = [
@@ -175,11 +174,8 @@ class History:
         """A visit that is recent by the date `now_s` stays in any case, so that the page shows no gap."""
         expired = f"DELETE FROM visits WHERE recorded < {_RUNNING_S} - ? AND started NOT BETWEEN ? AND ?"
         self.database.query(expired, self._keep_s, now_s - self._keep_s, now_s)
-        most_bytes = self._most_bytes
-        if self.database.in_memory:
-            most_bytes = min(most_bytes, MOST_IN_MEMORY_BYTES)
         oldest = f"SELECT number FROM visits ORDER BY number LIMIT {PRUNE_VISITS}"
-        while self._size_bytes() > most_bytes:
+        while self._size_bytes() > self._most_bytes:
             deleted = self.database.query(f"DELETE FROM visits WHERE number IN ({oldest}) RETURNING number")
             if not deleted:
                 break

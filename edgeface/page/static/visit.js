@@ -71,10 +71,11 @@ function summary(visit) {
   return h("div.summary", {}, pictureOf(visit), facts);
 }
 
-// A null name is nobody in the household.
-async function correct(visit, name) {
-  await api(`visits/${visit.id}/correction`, "PUT", { name });
-  finishChange(name ? `Saved as ${name}.` : "Saved as a stranger.", () => restore(visit));
+// A member has an id, and a typed name has none. With neither it is nobody in the household.
+async function correct(visit, { id, name }) {
+  const { warning } = await api(`visits/${visit.id}/correction`, "PUT", { person: id, name });
+  const saved = name ? `Saved as ${name}.` : "Saved as a stranger.";
+  finishChange(warning ?? saved, () => restore(visit));
 }
 
 async function undoCorrection(visit) {
@@ -85,7 +86,7 @@ async function undoCorrection(visit) {
 // Back to how the visit was when its sheet opened.
 function restore(visit) {
   if (visit.correction) {
-    return correct(visit, visit.name);
+    return correct(visit, { id: visit.person, name: visit.name });
   }
   return undoCorrection(visit);
 }
@@ -103,7 +104,7 @@ function likeliestFirst(visit, people) {
 function newNameForm(visit) {
   const hint = "A new person's name";
   const field = h("input", { name: "name", placeholder: hint, ariaLabel: hint, required: true, autocomplete: "off" });
-  return form(({ name }) => correct(visit, name), h("div.row", {}, field, h("button.primary", {}, "Save")));
+  return form(({ name }) => correct(visit, { name }), h("div.row", {}, field, h("button.primary", {}, "Save")));
 }
 
 function corrections(visit, people) {
@@ -113,9 +114,9 @@ function corrections(visit, people) {
     return [heading, h("p.quiet", {}, "This face is too poor to learn from."), h("div.choices", {}, undo)];
   }
   const offered = likeliestFirst(visit, people).slice(0, MOST_CHOICES);
-  const members = offered.map(({ name }) => h("button", { onclick: () => correct(visit, name) }, `This is ${name}`));
+  const members = offered.map((one) => h("button", { onclick: () => correct(visit, one) }, `This is ${one.name}`));
   const nobodyText = visit.name ? `Not ${visit.name}` : "Nobody we know";
-  const nobody = h("button", { onclick: () => correct(visit, null) }, nobodyText);
+  const nobody = h("button", { onclick: () => correct(visit, {}) }, nobodyText);
   return [heading, h("div.choices", {}, members, nobody, undo), newNameForm(visit)];
 }
 
