@@ -66,7 +66,7 @@ def left_notice(number, person=None, age_s=0):
 
 def likeness(seed):
     """A face's vector, unlike that of any other seed."""
-    return unit(np.random.default_rng(seed).normal(size=128))
+    return unit(np.random.default_rng(seed).normal(size=192))
 
 
 class Browser:

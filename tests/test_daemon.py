@@ -89,19 +89,20 @@ def test_what_the_roster_has_handed_out_never_changes():
     roster.use([Person("zoe", "Zoe")])
     roster.set_health("front", "ok", "")
     people, cameras = roster.people, roster.cameras
-    roster.note(left_notice(0, "zoe").event)
+    roster.note(left_notice(0, "zoe"))
     assert (roster.people["zoe"].camera, roster.cameras["front"].last_person) == ("front", "Zoe")
     assert (people["zoe"].camera, cameras["front"].last_person) == (None, None)
 
 
-def test_a_stored_vector_of_another_length_does_not_end_the_recorder(tmp_path, keep):
+def test_a_stored_vector_of_another_embedder_costs_the_recorder_no_visit(tmp_path, keep):
     history = keep(History(tmp_path, 30, 10))
     history.add(left_notice(0), np.ones(7))
+    history.database.query("UPDATE portraits SET embedder = 'another'")
     recorder = keep(Recorder(history, keep(Outbox(tmp_path, "door")), tmp_path))
     recorder.start()
     recorder.record(left_notice(1))
     recorder.record(left_notice(2, "zoe"))
-    until(lambda: history.visits(id="v2"))
+    until(lambda: len(history.visits()) == 3)
 
 
 def test_importing_the_daemon_changes_no_setting_of_the_process():

@@ -190,6 +190,6 @@ def test_someone_who_leaves_the_model_loses_their_entity_and_topic(start, heard)
     node = start()
     until(lambda: heard.payloads("status"))
     shutil.rmtree(node.state / "people/Mei")
-    edgeface("retrain", "--config", node.file)
+    edgeface("retrain", "--config", node.file, "--drop-missing")
     until(lambda: "person_mei" not in heard.latest("config")["components"] and heard.payloads("person/mei")[-1] == b"")
     assert json.loads(heard.payloads("config")[-2])["components"]["person_mei"] == {"platform": "binary_sensor"}

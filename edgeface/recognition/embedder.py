@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeface.recognition.features import FrontEnd, features_of
-from edgeface.recognition.format1 import GreyNetwork
+from edgeface.recognition.grey_network import GreyNetwork
 from edgeface.vision.align import Array
 from edgeface.vision.network import SHIPPED, shared
 
@@ -67,11 +67,11 @@ EMBEDDER = Embedder(
     weights=SHIPPED / "features.onnx",
     preprocessing=GreyNetwork,
     likeness=Likeness(
-        unlike=0.3,
-        same_person=0.6,
+        unlike=0.26,
+        same_person=0.55,
         clear_lead=0.15,
-        same_visitor=0.68,
-        same_face=SameFace(unnamed=(0.3, 0.42), named=(0.45, 0.68)),
+        same_visitor=0.62,
+        same_face=SameFace(unnamed=(0.26, 0.37), named=(0.39, 0.62)),
     ),
     cohort="learned",
 )

@@ -81,7 +81,7 @@ class Gabor:
 
 
 class ArcFace:
-    """The shipped network or a user's: 112 x 112 RGB scaled to -1..1, channels first, and one vector out."""
+    """A user's network: 112 x 112 RGB scaled to -1..1, channels first, and one vector out."""
 
     framing = ARCFACE
 

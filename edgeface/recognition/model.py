@@ -14,8 +14,8 @@ from edgeface.recognition import model_folder
 from edgeface.recognition.ebgm.match import Graphs
 from edgeface.recognition.embedder import EMBEDDER
 from edgeface.recognition.features import ArcFace, FrontEnd, Gabor, Pixels, features_of, unit
-from edgeface.recognition.format1 import GreyNetwork
 from edgeface.recognition.gallery import Gallery, Match
+from edgeface.recognition.grey_network import GreyNetwork
 from edgeface.recognition.manifest import (
     BUNCH,
     DETECTOR,
@@ -120,6 +120,7 @@ class Model:
 
 
 def _front_end_of(manifest: Manifest, files: Files) -> FrontEnd:
+    """A model keeps its own network, and so the preprocessing that goes with it, whatever today's embedder is."""
     front: FrontEnd
     if manifest.recipe.features == "learned" and manifest.alignment == GreyNetwork.framing:
         front = shared(GreyNetwork, files[FEATURES])

@@ -9,7 +9,7 @@ from edgeface.training.enrol import Enrolled
 from edgeface.vision.align import Array
 
 ENOUGH_PHOTOS = 3
-HIGH_THRESHOLD = 0.72  # a person's new photos often score less than this
+HIGH_THRESHOLD = 0.67  # a person's new photos often score less than this
 
 
 def told_apart(enrolled: Enrolled, labels: Array) -> dict[str, tuple[int, int]]:

@@ -71,10 +71,14 @@ class Lessons:
         clean = mirror_half(invent(faces / 255, partners / 255, chance(faces, INVENTED)))
         return self.door.scene(mirror_half(clean)), self.targets(clean)
 
-    def batch(self, size: int) -> tuple[Tensor, Tensor]:
+    def pairs(self, size: int) -> tuple[Tensor, Tensor]:
+        """Random faces, and for each a partner of like pose."""
         places = torch.rand(size, device=self._device)
         near = places + LIKE_POSE * torch.randn_like(places)
         reflected = 1 - (1 - near.abs()).abs()
-        rows = [torch.searchsorted(self._totals[:-1], where.double()) for where in (places, reflected)]
-        scenes, targets = self._make(self._crops.pixels[rows[0]], self._crops.pixels[rows[1]])
+        rows, partners = (torch.searchsorted(self._totals[:-1], where.double()) for where in (places, reflected))
+        return self._crops.pixels[rows], self._crops.pixels[partners]
+
+    def batch(self, size: int) -> tuple[Tensor, Tensor]:
+        scenes, targets = self._make(*self.pairs(size))
         return as_input(self.door.camera(scenes)), targets

@@ -81,8 +81,8 @@ def save(content: object, checkpoint: Path) -> None:
     draft.replace(checkpoint)
 
 
-def fit(model: nn.Module, loss_at: Callable[[int], Tensor], steps: int, checkpoint: Path) -> None:
-    """A run resumes from its checkpoint."""
+def fit(model: nn.Module, loss_at: Callable[[int], Tensor], steps: int, checkpoint: Path, peak: float = 1.0) -> None:
+    """A run resumes from its checkpoint. `peak` scales the learning rate."""
     model.to(memory_format=torch.channels_last)
     optimiser, done = Optimiser(model), 0
     if checkpoint.exists():
@@ -95,7 +95,7 @@ def fit(model: nn.Module, loss_at: Callable[[int], Tensor], steps: int, checkpoi
         model.train().zero_grad()
         loss = loss_at(step)
         loss.backward()
-        optimiser.step(pace=min((step + 1) / 100, 1 - step / steps))
+        optimiser.step(pace=peak * min((step + 1) / 100, 1 - step / steps))
         losses.append(loss.item())
         if (step + 1) % 500 == 0 or step + 1 == steps:
             save((model.state_dict(), optimiser.state(), step + 1), checkpoint)

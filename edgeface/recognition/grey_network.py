@@ -1,4 +1,4 @@
-"""The `learned` front end of a model in format 1, whose network is in the model's folder."""
+"""The `learned` front end: a small network on a grey crop, so that it sees the same by day and under infrared."""
 
 import math
 
@@ -21,8 +21,16 @@ def _lift_shade(grey: Array) -> Array:
     return cv2.pow(grey.astype(np.float32), gamma) * shine ** (1 - gamma)
 
 
+def planes_of(grey: Array) -> Array:
+    """(2, 64, 64): the crop, and its contrast against the local light, which shows what is in shadow."""
+    lifted = _lift_shade(grey)
+    light = cv2.blur(lifted, (7, 7))
+    contrast = 7 * (lifted - light) / (light + 4)
+    return np.stack([standardise(lifted), contrast])
+
+
 class GreyNetwork:
-    """Takes the crop and its contrast against the local light, and the mirror image of both."""
+    """Its features are the sum of those of the crop and of its mirror image."""
 
     framing = Framing(64, 64, 8, 16, 96)
 
@@ -30,9 +38,6 @@ class GreyNetwork:
         self._network = Network(graph)
 
     def __call__(self, pixels: Array) -> Array:
-        lifted = _lift_shade(grey_of(pixels))
-        light = cv2.blur(lifted, (7, 7))
-        contrast = 7 * (lifted - light) / (light + 4)
-        planes = np.stack([standardise(lifted), contrast])
+        planes = planes_of(grey_of(pixels))
         both_ways = np.stack([planes, planes[..., ::-1]])
         return unit(self._network(both_ways).sum(axis=0))
