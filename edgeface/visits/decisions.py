@@ -42,6 +42,8 @@ class Visits:
 
     def split(self, displaced: Visit, track: Track, portrait: Portrait | None) -> Visit:
         """Begin the visit of the face that has displaced another, on its own new `track`."""
+        for other in self:  # the displaced face may have swapped tracks with any of them
+            other.recheck()
         newcomer = displaced.split(self._next_id(), track, portrait)
         self._open[track.number] = newcomer
         return newcomer

@@ -53,8 +53,12 @@ class Visit:
 
     def follow(self, track: Track) -> None:
         if track.interruptions != self.track.interruptions:
-            self._observed_s = -math.inf  # it may be someone else by now, so the next view is due at once
+            self.recheck()
         self.track = track
+
+    def recheck(self) -> None:
+        """Its track may show someone else by now, so the next view is due at once."""
+        self._observed_s = -math.inf
 
     def wants_observation(self, grade: Grade, time_s: float) -> bool:
         """Whether a face of this grade is worth describing now."""
