@@ -1,4 +1,4 @@
-"""Batches for the student: spoiled faces, each with the teacher's features of the unspoiled one."""
+"""Batches for a student: spoiled faces, each with the teacher's features of the unspoiled one."""
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path

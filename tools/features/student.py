@@ -1,4 +1,4 @@
-"""The feature network. Plain convolutions and ReLU, because those run fastest in 8 bits."""
+"""The larger feature network. Plain convolutions and ReLU, because those run fastest in 8 bits."""
 
 from typing import NamedTuple
 

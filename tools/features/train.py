@@ -1,4 +1,4 @@
-"""Distil the feature network from EdgeFace-XS, on a GPU if there is one."""
+"""Distil a larger feature network from EdgeFace-XS, from scratch, on a GPU if there is one."""
 
 import time
 from collections.abc import Callable
