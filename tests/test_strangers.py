@@ -44,7 +44,7 @@ def own_camera(shared):
 
 
 def test_strangers_on_the_households_own_camera_get_no_name(own_camera):
-    assert max(strangers.share for *_, strangers in own_camera) <= 0.0055
+    assert max(strangers.share for *_, strangers in own_camera) <= 0.005
 
 
 def test_members_on_the_households_own_camera_are_named(own_camera):
@@ -112,7 +112,7 @@ def test_no_visit_in_real_video_gets_a_wrong_name(signers):
 def test_members_in_real_video_are_named_and_never_called_strangers_first(signers):
     members, _ = signers
     assert members["Stranger first"] == 0
-    assert members["As wanted"].share >= 0.93
+    assert members["As wanted"].share >= 0.95
 
 
 def test_strangers_in_real_video_are_called_strangers(signers):
