@@ -3,15 +3,22 @@ import os
 import shutil
 
 import cv2
+import numpy as np
 import pytest
 from conftest import edgeface
 
 from edgeface.demo.stage import Pose, draw
 from edgeface.errors import UserError
-from edgeface.recognition.model import Model
+from edgeface.recognition.features import unit
+from edgeface.recognition.gallery import Person, surcharges
+from edgeface.recognition.model import Model, networks
 from edgeface.recognition.model_folder import read, write
 from edgeface.recognition.recipe import Recipe
+from edgeface.training import advice
+from edgeface.training.background import background_for
+from edgeface.training.enrol import Faces, enrol
 from edgeface.training.pipeline import retrain, train
+from edgeface.training.reading import Reader
 
 
 def names_of(model, *poses):
@@ -177,3 +184,15 @@ def test_photos_that_lie_on_their_side_or_head_are_used(people, turn):
     model, report = trained(people)
     assert {outcome.status for outcome in report.outcomes} == {"used"}
     assert names_of(model, Pose("Zoe")) == ["Zoe"]
+
+
+def test_someone_whom_the_cohort_crowds_as_it_does_a_baby_is_warned_of():
+    """The most crowded of the shipped averages is one of babies, and the least crowded one of adults."""
+    recipe = Recipe()
+    background = background_for(recipe, Reader(recipe.features, networks(recipe.features)))
+    centred = unit(background.averages - background.scatter.mean)
+    by_crowding = background.averages[np.argsort(surcharges(centred, centred))]
+    faces = Faces(np.repeat(by_crowding[[0, -1]], 3, axis=0), np.repeat([0, 1], 3))
+    enrolled = enrol([Person("ann", "Ann"), Person("baby", "Baby")], faces, recipe, background)
+    [warning] = advice.warnings(enrolled, faces.labels, recipe)
+    assert warning.startswith("Baby is hard to tell from other people")
