@@ -18,7 +18,9 @@ from tools import rig
 def _timed(title: str, *arguments: object) -> list[Cell]:
     started_s = time.monotonic()
     timer = ["/usr/bin/time", "-f", "%M"]  # a child's own count would start from this process's memory
-    done = subprocess.run([*timer, rig.EDGEFACE, *map(str, arguments)], capture_output=True, check=True)
+    done = subprocess.run([*timer, rig.EDGEFACE, *map(str, arguments)], capture_output=True)
+    if done.returncode not in (0, 3):  # 3: the model is written, but one of the thousand people had no usable photo
+        raise RuntimeError(done.stderr.decode())
     return [title, time.monotonic() - started_s, int(done.stderr.split()[-1]) / 1000]
 
 

@@ -10,20 +10,22 @@ from pathlib import Path
 import numpy as np
 
 from edgeface.evaluate.tables import Table
+from edgeface.recognition.embedder import EMBEDDER
 from edgeface.store.history import History
 from tools import rig
 
 
 def _fill(state: Path, visits: int) -> None:
     """One visit every 20 s; a quarter are of one stranger."""
-    likeness = np.zeros(128, np.float16).tobytes()
+    likeness = np.zeros(192, np.float16).tobytes()
     columns = "number, id, started, duration, camera, outcome, person, name, lookalikes"
     kinds = [("stranger", None, None, "v0"), *(("identified", name, name, None) for name in "ace")]
     rows = [(n, f"v{n}", time.time() - 20 * n, 2, "c0", *kinds[n % 4]) for n in range(visits)]
     with History(state, 30, 1e4) as history, history.database.transaction() as connection:
         connection.executemany(f"INSERT INTO visits ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         connection.executemany(
-            "INSERT INTO portraits VALUES (?, ?, zeroblob(40), zeroblob(8000))", [(n, likeness) for n in range(visits)]
+            "INSERT INTO portraits VALUES (?, ?, zeroblob(40), zeroblob(8000), ?)",
+            [(n, likeness, EMBEDDER.id) for n in range(visits)],
         )
 
 

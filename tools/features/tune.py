@@ -1,4 +1,4 @@
-"""Deepen the first release's grey network, and tune it to EdgeFace-XS on a CPU. This made the shipped weights."""
+"""Deepen the first release's grey network, and tune it to EdgeFace-XS on a CPU: the shipped weights' recipe."""
 
 from pathlib import Path
 
