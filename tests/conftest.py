@@ -13,10 +13,14 @@ import numpy as np
 import pillow_heif
 import pytest
 
+from edgeface.config import Mqtt
 from edgeface.demo.stage import SAMPLE
+from edgeface.mqtt.link import Link
+from edgeface.mqtt.topics import Topics
 from edgeface.recognition.features import unit
 from edgeface.recognition.model import Model
 from edgeface.recognition.recipe import Recipe
+from edgeface.store.outbox import Outbox
 from edgeface.training.pipeline import train
 from edgeface.vision.align import TEMPLATE
 from edgeface.visits.events import Event, Notice, Portrait, timestamp
@@ -124,6 +128,16 @@ def keep():
     """Holds servers open until the test ends."""
     with contextlib.ExitStack() as stack:
         yield stack.enter_context
+
+
+@pytest.fixture
+def outbox(tmp_path, keep):
+    return keep(Outbox(tmp_path, "door"))
+
+
+@pytest.fixture
+def make_link(tmp_path, outbox, keep):
+    return lambda **settings: keep(Link(Mqtt(**settings), Topics("door"), outbox, tmp_path))
 
 
 @pytest.fixture

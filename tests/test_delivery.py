@@ -33,16 +33,6 @@ def broker(tmp_path, keep):
 
 
 @pytest.fixture
-def outbox(tmp_path, keep):
-    return keep(Outbox(tmp_path, "door"))
-
-
-@pytest.fixture
-def make_link(tmp_path, outbox, keep):
-    return lambda **settings: keep(Link(Mqtt(**settings), TOPICS, outbox, tmp_path))
-
-
-@pytest.fixture
 def link(make_link, broker, protocol):
     return make_link(url=broker.door_url, protocol=protocol)
 

@@ -5,25 +5,12 @@ import shutil
 import pytest
 from conftest import left_notice
 
-from edgeface.config import Mqtt
 from edgeface.errors import UserError
 from edgeface.mqtt.claim import device_id
-from edgeface.mqtt.link import Link
 from edgeface.mqtt.topics import LATE_AFTER_S, Topics
-from edgeface.store.outbox import Outbox
 from tools.rig import Subscriber, until
 
 TOPICS = Topics("door")
-
-
-@pytest.fixture
-def outbox(tmp_path, keep):
-    return keep(Outbox(tmp_path, "door"))
-
-
-@pytest.fixture
-def make_link(tmp_path, outbox, keep):
-    return lambda **settings: keep(Link(Mqtt(**settings), TOPICS, outbox, tmp_path))
 
 
 @pytest.fixture

@@ -16,11 +16,6 @@ from edgeface.store.outbox import Outbox
 from tools.rig import locked, until
 
 
-@pytest.fixture
-def outbox(tmp_path, keep):
-    return keep(Outbox(tmp_path, "door"))
-
-
 def ids(outbox):
     return [event.id for _, event in outbox.oldest(10)]
 
