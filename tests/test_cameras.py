@@ -201,6 +201,21 @@ def rtsp(tmp_path, keep):
     return keep(Rtsp(tmp_path, tmp_path / "a.mp4"))
 
 
+def test_a_slow_consumer_of_a_real_stream_does_not_fall_behind(rtsp, model):
+    """Kofi moves 40 px a second, so his place says how far the stream has really come."""
+    camera = Camera(CameraSettings(source=rtsp.url), threading.Event())
+    camera.start()
+    until(camera.take)
+    lags_s = []
+    for _ in range(20):
+        time.sleep(0.3)
+        x = model.find(until(camera.take).image)[0].points[2, 0]
+        lags_s.append(time.monotonic() - x / 40)
+    camera.stop()
+    camera.join(6)
+    assert np.abs((np.array(lags_s[5:]) - lags_s[5] + 3) % 6 - 3).max() < 1
+
+
 def test_a_frozen_rtsp_server_shows_as_offline_until_it_is_back(rtsp, start, heard):
     start(cameras={"yard": f'source = "{rtsp.url}"'})
     until(lambda: names(heard) == ["Kofi"])
