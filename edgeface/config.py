@@ -187,6 +187,7 @@ class Web(Section, kw_only=True):
 class Retention(Section, kw_only=True):
     days: Annotated[float, Meta(ge=0, le=36500)] = 30
     megabytes: Annotated[float, Meta(ge=1, le=1e6)] = 200
+    pictures: Literal["all", "members", "none"] = "all"  # whose visits keep a picture
 
 
 def default_state() -> Path:

@@ -63,6 +63,8 @@ def left_notice(number, person=None, age_s=0):
         person=person,
         score=0.5,
         box=(0, 0, 9, 9),
+        threshold=0.4,
+        live=None,
         duration=2.0,
     )
     return Notice(event, "identified" if person else "stranger", PORTRAIT)

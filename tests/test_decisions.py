@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from edgeface.recognition.embedder import SameFace
+from edgeface.recognition.features import unit
 from edgeface.recognition.gallery import Gallery, Person
 from edgeface.vision.align import TEMPLATE, box_of
 from edgeface.vision.landmarks import Face
@@ -135,6 +136,7 @@ class Door:
                 if self.visits.add(self.visit(number), self.observation(vector, quality)):
                     gainers.append(self.visit(number))
             self.events += [notice.event for notice in self.visits.decide(gainers, self.time_s, final=False)]
+            self.events += [notice.event for notice in self.visits.tell_undecided(self.time_s)]
 
     def observation(self, vector, quality=0.9):
         return Observation(self.time_s, False, view_of(self.time_s, quality, vector), None)
@@ -164,6 +166,34 @@ def test_an_undecided_visit_is_judged_once_more_at_its_end(door):
 def test_a_visit_that_stays_undecided_is_unclear_and_has_no_name(door):
     door.show(20, {0: like_zoe(0.1)})
     assert door.story() == ["unclear", "left"]
+
+
+def test_an_undecided_visit_is_told_once_within_three_seconds_and_may_still_be_named(door):
+    door.show(60, {0: like_zoe(0.1)}, quality=0.6)
+    [unclear] = door.events
+    assert unclear.time_s <= 3.1  # the first frame is at 0.1
+    door.show(16, {0: ZOE}, quality=1)
+    assert door.story() == ["unclear", "identified Zoe", "left Zoe"]
+    assert len({event.visit for event in door.events}) == 1
+    assert [event.reason for event in door.events] == ["near_threshold", None, None]
+
+
+@pytest.mark.parametrize(
+    ("vector", "quality", "reason"),
+    [(NOBODY, 0.3, "poor_view"), (like_zoe(0.1), 0.9, "near_threshold"), (unit(ZOE + KOFI), 0.9, "between_people")],
+)
+def test_unclear_gives_its_reason(door, vector, quality, reason):
+    door.show(10, {0: vector}, quality=quality)
+    assert door.story() == ["unclear", "left"]
+    assert [event.reason for event in door.events] == [reason, reason]
+    assert door.events[0].threshold == THRESHOLD
+
+
+def test_a_new_track_of_a_face_told_as_unclear_continues_its_visit(door):
+    door.show(35, {0: like_zoe(0.1)})
+    door.show(35, {1: like_zoe(0.1)})
+    assert door.story() == ["unclear", "left"]
+    assert door.events[1].visit == door.events[0].visit
 
 
 def test_a_name_goes_to_its_best_claimant(door):

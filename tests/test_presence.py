@@ -10,7 +10,8 @@ ARRIVED_S, STOPPED_S, STARTED_S = 90, 100, 110
 
 def event(kind, visit, person=None, camera="front", time_s=STARTED_S):
     name = person.title() if person else None
-    return Event(kind, f"{visit}-{kind}", visit, "door", camera, timestamp(time_s), name, person, 0.7, (0, 0, 9, 9))
+    found = (name, person, 0.7, (0, 0, 9, 9), 0.4, None)
+    return Event(kind, f"{visit}-{kind}", visit, "door", camera, timestamp(time_s), *found)
 
 
 def notice(kind, *details, **more):

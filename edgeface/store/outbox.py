@@ -35,6 +35,10 @@ MIGRATIONS = [
     ALTER TABLE unfinished ADD COLUMN boot TEXT NOT NULL DEFAULT '';  -- with `uptime`, the moment of `alive`
     ALTER TABLE unfinished ADD COLUMN uptime REAL NOT NULL DEFAULT 0
     """,
+    """
+    UPDATE waiting SET event = CAST(json_insert(CAST(event AS TEXT), '$.threshold', NULL, '$.live', NULL) AS BLOB);
+    UPDATE unfinished SET event = CAST(json_insert(CAST(event AS TEXT), '$.threshold', NULL, '$.live', NULL) AS BLOB)
+    """,
 ]
 _UNDELIVERED = "FROM waiting WHERE node = ? AND id NOT IN (SELECT value FROM json_each(?))"
 

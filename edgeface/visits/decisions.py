@@ -57,6 +57,11 @@ class Visits:
             notices += self._judge(visit, now_s, final)
         return notices
 
+    def tell_undecided(self, now_s: float) -> list[Notice]:
+        """An `unclear` for each visit that has stayed undecided for too long."""
+        overdue = [visit for visit in self if now_s >= visit.unclear_due_s]
+        return [self._tell_unclear(visit, now_s) for visit in overdue]
+
     def end(self, visits: list[Visit], now_s: float) -> list[Notice]:
         """Close these visits. An undecided one is judged a last time, and is `unclear` if that does not decide it."""
         notices = []
@@ -70,8 +75,8 @@ class Visits:
             self._close(visit)
             if visit.is_flicker:
                 continue
-            if visit.verdict is None:
-                notices.append(self._notice("unclear", visit, now_s))
+            if not visit.is_announced:
+                notices.append(self._tell_unclear(visit, now_s))
             notices.append(self._notice("left", visit, now_s))
         return notices
 
@@ -107,6 +112,10 @@ class Visits:
     def _close(self, visit: Visit) -> None:
         del self._open[visit.track.number]
 
+    def _tell_unclear(self, visit: Visit, now_s: float) -> Notice:
+        visit.told_unclear = True
+        return self._notice("unclear", visit, now_s)
+
     def _judge(self, visit: Visit, now_s: float, final: bool) -> list[Notice]:
         """The announcement that a visit's evidence has newly earned, if any."""
         if visit.verdict == "identified":
@@ -114,7 +123,8 @@ class Visits:
         called_stranger = visit.verdict == "stranger"
         verdict, visit.match = visit.evidence.verdict(self._gallery, called_stranger=called_stranger, final=final)
         person = visit.match.person if verdict == "identified" else None
-        if person and not self._claim(visit, person):
+        visit.is_name_taken = person is not None and not self._claim(visit, person)
+        if visit.is_name_taken:
             return []
 
         if visit.verdict is None and visit.evidence.views:
@@ -139,9 +149,9 @@ class Visits:
     def _rejoin(self, visit: Visit, verdict: Verdict | None, person: Person | None) -> None:
         """Join a visit not yet announced to the lost ones of the same face. `verdict` and `person` are its due."""
         lost = [other for other in self if other is not visit and not other.track.in_view]
-        announced_first = sorted(lost, key=lambda other: other.verdict is None)
+        announced_first = sorted(lost, key=lambda other: not other.is_announced)
         for other in announced_first:
-            if visit.verdict and other.verdict:  # each announced visit is owed a `left` of its own
+            if visit.is_announced and other.is_announced:  # each announced visit is owed a `left` of its own
                 continue
             if self._continues(other, visit, verdict, person):
                 visit.absorb(other)
@@ -172,6 +182,9 @@ class Visits:
             person=visit.person.id if visit.person else None,
             score=round(visit.match.score, 3),
             box=visit.track.face.box,
+            threshold=round(visit.match.threshold, 3),
+            live=None,
             duration=duration_s,
+            reason=visit.reason,
         )
         return Notice(event, visit.outcome, visit.portrait, visit.match, unseen_s)

@@ -11,6 +11,7 @@ from edgeface.recognition.gallery import Match
 from edgeface.vision.align import Array, Box
 
 Kind = Literal["identified", "stranger", "unclear", "left"]
+Reason = Literal["poor_view", "near_threshold", "between_people", "picture"]
 
 
 class Event(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -26,7 +27,11 @@ class Event(msgspec.Struct, frozen=True, omit_defaults=True):
     person: str | None
     score: float
     box: Box
+    threshold: float | None  # what `score` had to pass; None only in an event that waited through an upgrade
+    live: bool | None  # False for a print or a screen, and None while that is unknown
     duration: float | None = None  # seconds, on `left` alone
+    reason: Reason | None = None  # on `unclear`, and on the `left` of a visit that stayed so
+    seen_before: int | None = None  # on `stranger` alone: the earlier visits in the history that show this face
 
     @property
     def time_s(self) -> float:

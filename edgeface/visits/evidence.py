@@ -11,6 +11,7 @@ from edgeface.recognition.features import unit
 from edgeface.recognition.gallery import Gallery, Match, Person
 from edgeface.vision.align import Array
 from edgeface.vision.quality import GOOD
+from edgeface.visits.events import Reason
 from edgeface.visits.observation import View
 from edgeface.visits.policy import Policy
 
@@ -79,6 +80,14 @@ class Evidence:
         if match.margin < 0 and self._was_seen_well(match, final):
             return "stranger", match
         return None, match
+
+    def reason(self, match: Match, *, is_taken: bool) -> Reason:
+        """Why these views, with this match, decide nothing. `is_taken`: another face has the name that they earn."""
+        if is_taken or (match.margin >= 0 and not match.ahead):
+            return "between_people"
+        if self.quality >= GOOD and match.margin >= self._policy.plain_stranger_margin:
+            return "near_threshold"
+        return "poor_view"
 
     def _most_show(self, person: Person, gallery: Gallery) -> bool:
         voters = self.views[: self._policy.voting_views]

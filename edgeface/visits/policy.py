@@ -25,6 +25,8 @@ class Policy:
     fewest_looks: int = 3
     # A face unseen for longer has left. A glance over the shoulder takes less.
     leave_after_s: float = 3.0
+    # A visit that is undecided for this long is told as `unclear`, so that nobody waits at the door unannounced.
+    unclear_after_s: float = 2.9
 
     # Following
 

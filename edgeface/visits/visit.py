@@ -5,7 +5,7 @@ import math
 from edgeface.recognition.embedder import SameFace
 from edgeface.recognition.gallery import Gallery, Match, Person
 from edgeface.vision.quality import GOOD, USABLE
-from edgeface.visits.events import Kind, Portrait
+from edgeface.visits.events import Kind, Portrait, Reason
 from edgeface.visits.evidence import Evidence, Verdict
 from edgeface.visits.observation import Grade, Observation, View
 from edgeface.visits.policy import Policy
@@ -29,6 +29,8 @@ class Visit:
         self.match = Match()
         self.verdict: Verdict | None = None
         self.person: Person | None = None
+        self.told_unclear = False
+        self.is_name_taken = False  # its evidence earns a name that another face has
         self.seen_beside: set[str] = set()  # the ids of people seen next to this face, whom it therefore is not
 
     @property
@@ -36,9 +38,25 @@ class Visit:
         return self.verdict or "unclear"
 
     @property
+    def reason(self) -> Reason | None:
+        """Why it is undecided, if it is."""
+        return None if self.verdict else self.evidence.reason(self.match, is_taken=self.is_name_taken)
+
+    @property
+    def is_announced(self) -> bool:
+        return self.verdict is not None or self.told_unclear
+
+    @property
+    def unclear_due_s(self) -> float:
+        """When it is to be told as `unclear`, unless it is decided before."""
+        if self.is_announced or self.is_flicker:
+            return math.inf
+        return self.started_s + self._policy.unclear_after_s
+
+    @property
     def is_flicker(self) -> bool:
         """Too little was seen to be sure that there was a face at all."""
-        return self.verdict is None and self.track.looks < self._policy.fewest_looks
+        return not self.is_announced and self.track.looks < self._policy.fewest_looks
 
     @property
     def rest_s(self) -> float:
@@ -107,8 +125,9 @@ class Visit:
     def absorb(self, lost: "Visit") -> None:
         """The same person was here a moment ago: this is still that visit."""
         self.started_s = min(self.started_s, lost.started_s)
-        if lost.verdict:
+        if lost.is_announced:
             self.id = lost.id
+            self.told_unclear = lost.told_unclear
             self.verdict = lost.verdict
             self.person = lost.person
         if lost.person and self.match.person != lost.person:  # keep what earned the name

@@ -28,7 +28,7 @@ LEAVE_AFTER_S = POLICY.leave_after_s
 class _Snapshot:
     """All that other threads may read. The watcher's own thread replaces it whole, after each change."""
 
-    search_due_s: float
+    due_s: float  # of the next search, or the next `unclear`
     leave_after_s: float
     tracks: tuple[Track, ...]
     rests_s: tuple[float, ...]  # one for each track
@@ -62,7 +62,7 @@ class Watcher:
     def wants(self, time_s: float) -> bool:
         """False if a frame of this time would change nothing."""
         snapshot = self._snapshot
-        if time_s >= snapshot.search_due_s:
+        if time_s >= snapshot.due_s:
             return True
         return any(
             track.needs_look(time_s, rest_s, self._policy) or track.has_left(time_s, snapshot.leave_after_s)
@@ -84,12 +84,14 @@ class Watcher:
             self._track(frame)
             with_new_evidence = self._observe_all(frame)
             notices += self._visits.decide(with_new_evidence, frame.time_s, final=frame.still)
+        notices += self._visits.tell_undecided(frame.time_s)
         self._snapshot = self._take_snapshot()
         return notices
 
     def tick(self, now_s: float) -> list[Notice]:
-        """End the visits of those who have gone, when no frame comes to do it."""
+        """The events that time alone brings, when no frame comes to do it."""
         notices = self._end_those_gone(now_s)
+        notices += self._visits.tell_undecided(now_s)
         self._snapshot = self._take_snapshot()
         return notices
 
@@ -164,7 +166,7 @@ class Watcher:
     def _take_snapshot(self) -> _Snapshot:
         visits = list(self._visits)
         return _Snapshot(
-            search_due_s=self._tracker.search_due_s,
+            due_s=min([self._tracker.search_due_s, *(visit.unclear_due_s for visit in visits)]),
             leave_after_s=self.leave_after_s,
             tracks=tuple(visit.track for visit in visits),
             rests_s=tuple(visit.rest_s for visit in visits),
