@@ -1,16 +1,19 @@
 """Past visits with their best picture, bounded by age and size."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from edgeface.recognition.embedder import EMBEDDER
 from edgeface.recognition.gallery import Person
 from edgeface.store.database import Database
+from edgeface.store.history_schema import MIGRATIONS as MIGRATIONS
 from edgeface.store.likenesses import Likenesses, packed
+from edgeface.store.selection import FILTERS as FILTERS
+from edgeface.store.selection import Filter, Visit, as_visit, select
 from edgeface.vision.align import Array
 from edgeface.vision.photos import jpeg
 from edgeface.visits.events import Notice
@@ -20,35 +23,9 @@ RECENT_STRANGERS = 500  # a new stranger is compared with this many, so a long h
 RECENT_OWN = 200  # and nameless visits with this many of a person who is being forgotten
 JOURNAL_BYTES = 400_000  # of the size limit, kept free for SQLite's journal
 PRUNE_VISITS = 8  # deleted between two looks at the size: about 100 kB
+BATCH_VISITS = 500  # read at a time for an export, which so holds neither much memory nor the file
 DAY_S = 86400
-MIGRATIONS = [
-    """
-    CREATE TABLE visits (
-        number INTEGER PRIMARY KEY, id TEXT UNIQUE, started REAL, duration REAL, camera TEXT,
-        outcome TEXT, person TEXT, name TEXT,  -- as announced, or as corrected
-        announced TEXT, announced_person TEXT, correction TEXT,
-        closest TEXT, score REAL, threshold REAL, runner_up TEXT, runner_up_score REAL, quality REAL, lookalikes TEXT
-    );
-    CREATE TABLE portraits (number INTEGER PRIMARY KEY, likeness BLOB, points BLOB, jpeg BLOB);
-    CREATE TRIGGER tidy AFTER DELETE ON visits BEGIN DELETE FROM portraits WHERE number = old.number; END;
-    CREATE INDEX by_time ON visits (started);
-    CREATE INDEX by_person ON visits (person, started);
-    CREATE INDEX by_outcome ON visits (outcome, started);
-    CREATE INDEX by_camera ON visits (camera, started);
-    CREATE INDEX by_lookalikes ON visits (lookalikes, started)
-    """,
-    """
-    ALTER TABLE portraits ADD COLUMN embedder TEXT NOT NULL DEFAULT '';  -- the id of the one that made `likeness`
-    CREATE INDEX by_embedder ON portraits (embedder);
-    CREATE TABLE names (person TEXT PRIMARY KEY, name TEXT);  -- as they are now, which the model may not yet know
-    CREATE TABLE clock (number INTEGER PRIMARY KEY, running REAL);  -- one row: the seconds that the daemon has run
-    ALTER TABLE visits ADD COLUMN recorded REAL NOT NULL DEFAULT 0;  -- on that clock
-    UPDATE visits SET recorded = started - (SELECT started FROM visits ORDER BY number DESC LIMIT 1);
-    CREATE INDEX by_recorded ON visits (recorded)
-    """,
-]
 _RUNNING_S = "coalesce((SELECT running FROM clock), 0)"
-FILTERS = ("id", "person", "outcome", "camera", "lookalikes")
 
 
 class LastSeen(NamedTuple):
@@ -103,6 +80,9 @@ class History:
             "runner_up_score": match.runner_up_score,
             "quality": portrait.quality,
             "lookalikes": lookalikes,
+            "reason": event.reason,
+            "live": event.live,
+            "held_back": notice.held_back,
         }
         columns = ", ".join(row)
         values = ", ".join(f":{column}" for column in row)
@@ -184,18 +164,37 @@ class History:
         [(size,)] = self.database.query("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
         return int(size)
 
-    def visits(self, limit: int = 60, before: float = np.inf, **filters: str) -> list[dict[str, Any]]:
-        """Newest first. `repeats` counts the visits of the same stranger."""
-        chosen = [key for key in FILTERS if filters.get(key)]
-        conditions = "".join(f" AND {key} = ?" for key in chosen)
-        rows = self.database.query(
-            "SELECT *, (SELECT count(*) FROM visits AS other WHERE other.lookalikes = visits.lookalikes) AS repeats"
-            f" FROM visits WHERE started < ?{conditions} ORDER BY started DESC LIMIT ?",
-            before,
-            *(filters[key] for key in chosen),
-            limit,
-        )
-        return [dict(row) for row in rows]
+    def revision(self) -> int:
+        """Differs from before once any process has added, changed or deleted a visit or its picture."""
+        [(number,)] = self.database.query("SELECT number FROM revision")
+        return int(number)
+
+    def visits(
+        self, limit: int = 60, before: float | None = None, *, cursor: str | None = None, **filters: Filter
+    ) -> list[Visit]:
+        """Newest first. With the `cursor` of a visit, those that follow it in this order.
+
+        The filters are `FILTERS`, and `since` and `until` for the start, in seconds since the epoch. `before` is
+        another name for `until`. A visit's `repeats` counts the visits of the same stranger.
+        """
+        repeats = "(SELECT count(*) FROM visits AS other WHERE other.lookalikes = visits.lookalikes) AS repeats"
+        statement, values = select(f"*, {repeats}", {"until": before, **filters}, cursor, limit)
+        return [as_visit(row) for row in self.database.query(statement, *values)]
+
+    def every_visit(self, **filters: Filter) -> Iterator[Visit]:
+        """As `visits`, without a limit and without `repeats`. The history may change meanwhile."""
+        cursor = None
+        while True:
+            statement, values = select("*", filters, cursor, BATCH_VISITS)
+            visits = [as_visit(row) for row in self.database.query(statement, *values)]
+            yield from visits
+            if len(visits) < BATCH_VISITS:
+                return
+            cursor = visits[-1]["cursor"]
+
+    def cameras(self) -> list[str]:
+        """Every camera that has a visit, whether or not it is still configured."""
+        return [camera for (camera,) in self.database.query("SELECT DISTINCT camera FROM visits ORDER BY camera")]
 
     def portrait(self, visit: str) -> tuple[bytes, Array] | None:
         """The JPEG and the face's five points in it."""

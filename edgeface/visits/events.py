@@ -12,6 +12,16 @@ from edgeface.vision.align import Array, Box
 
 Kind = Literal["identified", "stranger", "unclear", "left"]
 Reason = Literal["poor_view", "near_threshold", "between_people", "picture"]
+HeldBack = Literal[
+    "picture",  # it was a print or a screen
+    "no_view",  # no view was good enough to be compared
+    "nobody_enrolled",
+    "under_threshold",
+    "stranger_photo",  # the score passed, but a photo of a known stranger was closer still
+    "runner_up",  # the score passed, but someone else's was nearly as high
+    "name_taken",  # the name was earned, but another face in view had it
+    "too_little_evidence",  # the score passed, but by less than so few or so poor views need
+]
 
 
 class Event(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -68,6 +78,24 @@ class Notice(NamedTuple):
     def last_seen_s(self) -> float:
         """Since the epoch."""
         return self.event.time_s - self.unseen_s
+
+    @property
+    def held_back(self) -> HeldBack | None:
+        """What kept the visit from a name, if it has none."""
+        match = self.match
+        if self.verdict == "identified":
+            return None
+        if self.event.reason == "picture":
+            return "picture"
+        if match.closest is None:
+            return "nobody_enrolled" if self.verdict == "stranger" else "no_view"
+        if match.score < match.threshold:
+            return "under_threshold"
+        if match.margin < 0:
+            return "stranger_photo"
+        if not match.ahead:
+            return "runner_up"
+        return "name_taken" if self.event.reason == "between_people" else "too_little_evidence"
 
 
 class Origin(NamedTuple):
