@@ -93,6 +93,15 @@ def test_forgetting_takes_the_events_that_wait_in_memory(outbox):
     assert ids(outbox) == []
 
 
+def test_an_unclear_visit_is_unfinished_until_it_has_left(outbox):
+    left = left_notice(0).event
+    unclear = replace(left, event="unclear", reason="poor_view", duration=None)
+    outbox.track(unclear)
+    assert outbox.resume().unfinished == [unclear]
+    outbox.track(left)
+    assert outbox.resume().unfinished == []
+
+
 def test_forgetting_says_so_if_a_reader_keeps_the_name_on_disk(outbox):
     outbox.put(left_notice(0, "zoe").event)
     with being_read(outbox.database.path), pytest.raises(UserError, match="another program is reading"):

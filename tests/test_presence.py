@@ -53,8 +53,23 @@ def test_a_person_who_leaves_one_camera_is_still_present_at_another(presence):
     assert presence.seen_now("zoe").camera == "front"
 
 
-def test_an_unclear_visit_is_not_open(presence):
+def test_an_unclear_visit_is_open_and_nameless_until_it_is_named(presence):
     presence.note(notice("unclear", "a"))
+    assert [event.visit for event in presence.nameless()] == ["a"]
+    presence.note(notice("identified", "a", "zoe"))
+    assert presence.nameless() == []
+
+
+def test_an_unclear_visit_is_owed_its_end_after_a_restart():
+    [ended] = restarted("unclear", None).tick(STARTED_S)
+    assert (ended.event.id, ended.verdict) == ("old-left", "unclear")
+
+
+def test_someone_who_is_first_unclear_after_a_restart_does_not_arrive_again():
+    presence = restarted()
+    presence.note(notice("unclear", "new"))
+    assert presence.note(notice("identified", "new", "zoe")).event.id == "new-left"
+    assert presence.note(notice("left", "new", "zoe")).event.id == "old-left"
     assert presence.open == {}
 
 

@@ -130,7 +130,7 @@ class Outbox:
     def track(self, event: Event) -> None:
         """Remember a visit from its announcement to its end."""
         with self._lock:
-            if event.event in ("unclear", "left"):
+            if event.event == "left":
                 self._open_visits.discard(event.visit)
                 self._changes.announced.pop(event.visit, None)
                 self._changes.ended.add(event.visit)

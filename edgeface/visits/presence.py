@@ -31,20 +31,26 @@ class Presence:
                 return event
         return None
 
+    def nameless(self) -> list[Event]:
+        """The latest announcements of the open visits that are a stranger's, or unclear."""
+        return [event for event in self.open.values() if event.event != "identified"]
+
     def note(self, notice: Notice) -> Notice | None:
         """The notice as it should go out; None if it would announce a carried visit a second time."""
         event = notice.event
-        if event.event == "unclear":
-            return notice
         if event.event == "left":
             return self._close(notice)
 
         carried = self._carried_on_by(event)
-        if carried:
-            self._resumed[event.visit] = self._carried.pop(carried.visit)
+        if carried is None:
+            self.open[event.visit] = event
+            return notice
+        self._resumed[event.visit] = self._carried.pop(carried.visit)
+        unclear = self.open.pop(event.visit, None)
+        if unclear is None:
             return None
-        self.open[event.visit] = event
-        return notice
+        # The face goes on under the carried visit's id, so the one under which it was told as unclear ends here.
+        return Notice(_left(unclear, event.time_s, event.time_s), verdict="unclear")
 
     def as_announced(self, left: Notice) -> Notice:
         """The end of a resumed visit under the id by which it was announced. The visit stays open."""
@@ -73,7 +79,9 @@ class Presence:
 
     def _carried_on_by(self, event: Event) -> Event | None:
         """The announcement of the carried visit that `event` continues, if there is one."""
-        if event.event != "identified" or event.visit in self.open:
+        earlier = self.open.get(event.visit)
+        was_called_stranger = earlier is not None and earlier.event == "stranger"
+        if event.event != "identified" or was_called_stranger:
             return None
         for carried in self._carried.values():
             if carried.person == event.person and carried.camera == event.camera:
@@ -94,4 +102,5 @@ def _left(announcement: Event, time_s: float, seen_s: float) -> Event:
         id=f"{announcement.visit}-left",
         time=timestamp(time_s),
         duration=round(max(seen_s - announcement.time_s, 0.0), 2),
+        seen_before=None,
     )
