@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from edgeface import __version__, process
-from edgeface.cli import backup, demo, doctor, evaluate, forget, identify, replay, retrain, run, train
+from edgeface.cli import backup, demo, doctor, evaluate, forget, identify, replay, retrain, run, train, visits
 from edgeface.errors import UserError
 
 
@@ -43,5 +43,6 @@ for _command in (
     retrain.retrain,
     run.run,
     train.train,
+    visits.visits,
 ):
     main.add_command(_command)
