@@ -7,21 +7,23 @@ import subprocess
 import sys
 import threading
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from conftest import Browser, left_notice
+from conftest import PORTRAIT, Browser, left_notice, likeness
 
 from edgeface.config import CameraSettings, Config, Mqtt, Web
 from edgeface.control import CameraState, Status
 from edgeface.daemon.app import open_daemon
-from edgeface.daemon.recorder import Recorder
+from edgeface.daemon.recorder import Recorded, Recorder
 from edgeface.daemon.roster import Roster
 from edgeface.demo.show import free_port
 from edgeface.demo.stage import SAMPLE
 from edgeface.recognition.gallery import Person
 from edgeface.store.history import History
 from edgeface.store.outbox import Outbox
+from edgeface.store.sightings import Sighting
 from edgeface.visits.presence import Presence
 from edgeface.workers import Problem, Worker
 from tools.rig import listening, until
@@ -85,13 +87,44 @@ def test_a_trouble_makes_the_status_unhealthy(model, trouble):
 
 
 def test_what_the_roster_has_handed_out_never_changes():
-    roster = Roster(Presence([], 0, 0), {}, publisher=None)
+    roster = Roster(Presence([], 0, 0), [], publisher=None)
     roster.use([Person("zoe", "Zoe")])
     roster.set_health("front", "ok", "")
     people, cameras = roster.people, roster.cameras
-    roster.note(left_notice(0, "zoe"))
+    roster.note(left_notice(0, "zoe"), visits_given=1)
     assert (roster.people["zoe"].camera, roster.cameras["front"].last_person) == ("front", "Zoe")
     assert (people["zoe"].camera, cameras["front"].last_person) == (None, None)
+
+
+def test_the_roster_keeps_a_visit_until_the_history_has_it_and_then_believes_the_history():
+    roster = Roster(Presence([], 0, 0), [], publisher=None)
+    roster.use([Person("zoe", "Zoe")])
+    roster.note(left_notice(0, "zoe"), visits_given=1)
+    roster.follow(Recorded([], visits_taken=0))
+    assert roster.people["zoe"].camera == "front"
+    roster.follow(Recorded([], visits_taken=1))
+    assert roster.people["zoe"].camera is None
+
+
+def test_a_camera_keeps_its_last_person_when_they_go_on_to_another():
+    roster = Roster(Presence([], 0, 0), [Sighting("zoe", "back", 10), Sighting("mei", "back", 5)], publisher=None)
+    roster.use([Person("zoe", "Zoe"), Person("mei", "Mei")])
+    roster.set_health("back", "ok", "")
+    roster.note(left_notice(0, "zoe"), visits_given=1)
+    assert roster.cameras["back"].last_person == "Zoe"
+
+
+def test_earlier_visits_are_counted_while_the_history_is_held_up(tmp_path, keep):
+    history = keep(History(tmp_path, 30, 10))
+    history.add(left_notice(0))
+    history.add(left_notice(1)._replace(verdict="unclear"))
+    history.add(left_notice(2), likeness(2))
+    recorder = keep(Recorder(history, keep(Outbox(tmp_path, "door")), tmp_path))
+    assert recorder.seen_before(PORTRAIT) is None
+    recorder.start()
+    until(lambda: recorder.seen_before(PORTRAIT))
+    with ThreadPoolExecutor() as loop, history.database.transaction():
+        assert loop.submit(recorder.seen_before, PORTRAIT).result(timeout=30) == 2
 
 
 def test_a_stored_vector_of_another_embedder_costs_the_recorder_no_visit(tmp_path, keep):

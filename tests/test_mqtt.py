@@ -11,7 +11,10 @@ from conftest import ROOT, Browser, edgeface
 
 from edgeface.cameras.decoder import video_frames
 from edgeface.evaluate.video import SIGNERS
+from edgeface.recognition.gallery import Person
+from edgeface.store.history import History
 from edgeface.store.outbox import Outbox
+from edgeface.visits.events import timestamp
 from tools.rig import Subscriber, until
 
 SCHEMA = json.loads((ROOT / "docs/mqtt.schema.json").read_text())
@@ -19,10 +22,12 @@ SCHEMA = json.loads((ROOT / "docs/mqtt.schema.json").read_text())
 
 def check_payloads(heard):
     kinds = {"identity": "event", "identity_late": "event", "person": "person", "camera": "camera"}
+    kinds |= {"unknown": "unknown", "picture": "picture_label"}
     checked = 0
     for topic, payload, *_ in heard.messages:
         root, _, level, *_ = topic.split("/")
-        if root == "edgeface" and level in kinds and payload:
+        is_jpeg = level == "picture" and not topic.endswith("/event")
+        if root == "edgeface" and level in kinds and payload and not is_jpeg:
             jsonschema.validate(json.loads(payload), {"$defs": SCHEMA["$defs"], "$ref": f"#/$defs/{kinds[level]}"})
             checked += 1
     assert checked > 0
@@ -71,6 +76,41 @@ def test_a_stranger_has_no_name(start, camera, heard):
     [event] = until(heard.events)
     assert (event["event"], event["name"], event["person"]) == ("stranger", None, None)
     check_payloads(heard)
+
+
+def test_a_stranger_is_unknown_while_in_view_and_counted_when_they_return(start, camera, heard):
+    start()
+    for visits in (1, 2):
+        camera.show("stranger")
+        until(lambda visits=visits: len(heard.events("stranger")) == visits)
+        visit = heard.events("stranger")[-1]["visit"]
+        shown = {"present": True, "cameras": ["front"], "strangers": [visit], "unclear": []}
+        until(lambda shown=shown: heard.latest("unknown") == shown)
+        camera.show()
+        until(lambda: not heard.latest("unknown")["present"])
+    assert [event["seen_before"] for event in heard.events("stranger")] == [0, 1]
+    check_payloads(heard)
+
+
+def test_last_seen_follows_a_correction_by_another_process_and_outlasts_a_restart(start, camera, heard, keep):
+    camera.show("Zoe")
+    node = start()
+    until(lambda: heard.events("identified"))
+    camera.show()
+    history = keep(History(node.state, 30, 10))
+    [visit] = until(history.visits)
+    seen = {"present": False, "camera": "front", "last_seen": timestamp(history.last_seen()["zoe"].time_s)}
+    until(lambda: heard.latest("person/zoe") == {"name": "Zoe", **seen})
+
+    history.relabel(visit["id"], "identified", Person("mei", "Mei"), None)
+    until(lambda: heard.latest("person/mei") == {"name": "Mei", **seen})
+    until(lambda: heard.latest("person/zoe")["last_seen"] is None)
+    until(lambda: heard.latest("camera/front")["last_person"] == "Mei")
+
+    node.stop()
+    heard.messages.clear()
+    node.start()
+    assert until(lambda: heard.latest("person/mei")) == {"name": "Mei", **seen}
 
 
 def test_a_late_subscriber_gets_the_state_but_no_event_and_no_face(start, camera, broker, heard, keep):

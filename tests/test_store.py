@@ -3,6 +3,7 @@ import time
 
 import pytest
 from conftest import left_notice, likeness
+from msgspec.structs import replace
 
 from edgeface.errors import UserError
 from edgeface.store.database import Database
@@ -77,6 +78,37 @@ def test_a_visit_has_the_times_at_which_the_face_was_seen(history):
     history.add(notice, likeness(0))
     assert history.visits()[0]["started"] == pytest.approx(notice.event.time_s - 3 - notice.event.duration, abs=1e-3)
     assert history.last_seen()["zoe"].time_s == pytest.approx(notice.event.time_s - 3, abs=1e-3)
+
+
+def test_last_seen_is_the_visit_that_ended_last(history):
+    short, long = left_notice(0, "zoe", age_s=50), left_notice(1, "zoe", age_s=10)
+    history.add(short, likeness(0))
+    history.add(long._replace(event=replace(long.event, camera="back", duration=100)), likeness(0))
+    assert history.last_seen()["zoe"].camera == "back"
+
+
+def test_a_visit_dated_by_a_clock_that_was_ahead_does_not_stay_the_last_seen(history):
+    history.add(left_notice(0, "zoe", age_s=-YEAR_S), likeness(0))
+    history.add(left_notice(1, "zoe"), likeness(0))
+    assert history.last_seen()["zoe"].time_s < time.time() + 1
+
+
+def test_last_seen_outlasts_its_visit_until_the_person_is_forgotten_or_removed(history, monkeypatch):
+    for number, person in enumerate(["zoe", "mei", "kofi"]):
+        history.add(left_notice(number, person, age_s=90_000), likeness(number))
+    seen = history.last_seen()
+    run_for(monkeypatch, 90_000)
+    history.prune(time.time())
+    assert (ids(history), history.last_seen()) == ([], seen)
+    history.forget("zoe", None)
+    history.limits.keep_last_seen_of({"zoe", "mei"})
+    assert list(history.last_seen()) == ["mei"]
+
+
+def test_a_visit_of_which_a_crash_left_only_the_announcement_is_recorded(history):
+    history.add(left_notice(0, "zoe")._replace(portrait=None))
+    [visit] = history.visits()
+    assert (visit["person"], visit["score"], visit["threshold"], visit["has_picture"]) == ("zoe", 0.5, 0.4, False)
 
 
 def test_a_visit_that_comes_twice_has_one_row(history):

@@ -13,8 +13,9 @@ from edgeface.daemon.recorder import Recorder
 from edgeface.daemon.roster import Roster
 from edgeface.mqtt.publisher import Publisher
 from edgeface.recognition.gallery import Person
-from edgeface.store.history import History, LastSeen
+from edgeface.store.history import History
 from edgeface.store.outbox import LastRun, Outbox
+from edgeface.store.sightings import Sighting, stored_sightings
 from edgeface.uptime import Moment
 from edgeface.visits.events import Notice
 from edgeface.visits.presence import Presence
@@ -39,7 +40,7 @@ class Dispatcher:
         resumed_s = _time_after(self._last_run)
         self._monotonic_to_presence_s = resumed_s - time.monotonic()  # a step of the clock must not move its deadlines
         self._presence = Presence(self._last_run.unfinished, self._last_run.stopped_s, resumed_s)
-        self.roster = Roster(self._presence, _last_seen(history), publisher)
+        self.roster = Roster(self._presence, _sightings_in(history), publisher)
 
     def use(self, people: list[Person]) -> None:
         self.roster.use(people)
@@ -51,17 +52,19 @@ class Dispatcher:
             notice = self._presence.note(seen)
             if notice is None:  # it was announced before a restart
                 continue
+            notice = self._with_seen_before(notice)
             if self._publisher:
                 self._publisher.publish(notice, happened)
             else:
                 _print_event(notice)
-            self.roster.note(notice)
             self._recorder.record(notice)
+            self.roster.note(notice, self._recorder.visits_given)
             self._outbox.track(notice.event)
             self._metrics.events.labels(notice.event.camera, notice.event.event).inc()
 
     def tick(self, now_s: float) -> None:
         self._end_carried_visits(now_s + self._monotonic_to_presence_s)
+        self.roster.follow(self._recorder.recorded)
         self._outbox.save()
         if now_s - self._noted_alive_s > NOTE_ALIVE_S:
             self._noted_alive_s = now_s
@@ -88,6 +91,12 @@ class Dispatcher:
             problems.append(Problem("The outbox", "full", "it drops its oldest events", is_grave=True, is_public=True))
         return problems
 
+    def _with_seen_before(self, notice: Notice) -> Notice:
+        if notice.event.event != "stranger" or notice.portrait is None:
+            return notice
+        seen_before = self._recorder.seen_before(notice.portrait)
+        return notice._replace(event=msgspec.structs.replace(notice.event, seen_before=seen_before))
+
     def _end_carried_visits(self, now_s: float) -> None:
         self.emit(self._presence.tick(now_s), self._last_run.stopped)
 
@@ -103,9 +112,9 @@ def _print_event(notice: Notice) -> None:
     sys.stdout.buffer.flush()
 
 
-def _last_seen(history: History) -> dict[str, LastSeen]:
+def _sightings_in(history: History) -> list[Sighting]:
     try:
-        return history.last_seen()
+        return stored_sightings(history.database, time.time())
     except sqlite3.Error as error:
         log.error("cannot read the history (%s); recognition goes on", error)
-        return {}
+        return []

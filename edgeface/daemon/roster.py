@@ -1,13 +1,15 @@
 """What the node believes of each person and camera, kept current on MQTT."""
 
 import logging
+import time
 from collections.abc import Mapping
 
 from edgeface.cameras.camera import Health
 from edgeface.control import CameraState, PersonState
+from edgeface.daemon.recorder import Recorded
 from edgeface.mqtt.publisher import Publisher
 from edgeface.recognition.gallery import Person
-from edgeface.store.history import LastSeen
+from edgeface.store.sightings import Sighting, latest, latest_by_person
 from edgeface.visits.events import Notice, timestamp
 from edgeface.visits.presence import Presence
 
@@ -15,45 +17,48 @@ log = logging.getLogger(__name__)
 
 
 class Roster:
-    """For the vision loop alone. `people` and `cameras` are replaced and never changed, so a status can hold them."""
+    """For the vision loop alone. `people` and `cameras` are replaced and never changed, so a status can hold them.
 
-    def __init__(self, presence: Presence, last_seen: dict[str, LastSeen], publisher: Publisher | None) -> None:
+    The history says who was last seen when. The roster adds only the visits that have not reached it yet.
+    """
+
+    def __init__(self, presence: Presence, stored: list[Sighting], publisher: Publisher | None) -> None:
         self.people: Mapping[str, PersonState] = {}
         self.cameras: Mapping[str, CameraState] = {}
         self._presence = presence
         self._publisher = publisher
-        self._last_seen = last_seen
-        for event in presence.open.values():
-            if event.person:
-                self._last_seen[event.person] = LastSeen(event.camera, event.time_s)
+        self._names: dict[str, str] = {}  # by id
+        self._recorded = Recorded(stored, visits_taken=0)
+        self._unrecorded: dict[int, Sighting] = {}  # by their place among the visits given to the recorder
+        self._last_people: dict[str, str] = {}  # names, by camera
 
     def use(self, people: list[Person]) -> None:
-        ids = {person.id for person in people}
-        self._last_seen = {person_id: seen for person_id, seen in self._last_seen.items() if person_id in ids}
-        self._presence.keep_only(ids)
-        self.people = {person.id: self._state_of(person.id, person.name) for person in people}
+        self._names = {person.id: person.name for person in people}
+        self._presence.keep_only(set(self._names))
         if self._publisher:
             self._publisher.show_people(people)
-            for person_id, state in self.people.items():
-                self._publisher.show_person(person_id, state)
+        self._update_people()
+        self._show_unknown()
 
-    def note(self, notice: Notice) -> None:
-        """After the presence has."""
+    def note(self, notice: Notice, visits_given: int) -> None:
+        """After the presence and the recorder have. `visits_given` is the recorder's count."""
         event = notice.event
-        if event.person is None or event.person not in self.people:
+        if event.event == "left" and event.person:
+            self._unrecorded[visits_given] = Sighting(event.person, event.camera, notice.last_seen_s)
+        self._update_people()
+        self._show_unknown()
+
+    def follow(self, recorded: Recorded | None) -> None:
+        """Take up what has changed in the history, by a visit or a correction."""
+        if recorded is None or recorded is self._recorded:
             return
-        self._last_seen[event.person] = LastSeen(event.camera, notice.last_seen_s)
-        state = self._state_of(event.person, self.people[event.person].name)
-        self.people = {**self.people, event.person: state}
-        if self._publisher:
-            self._publisher.show_person(event.person, state)
-        camera = self.cameras.get(event.camera)
-        if camera:
-            self.set_health(event.camera, camera.health, camera.detail)
+        self._recorded = recorded
+        self._unrecorded = {place: seen for place, seen in self._unrecorded.items() if place > recorded.visits_taken}
+        self._update_people()
 
     def set_health(self, camera: str, health: Health, detail: str) -> None:
         before = self.cameras.get(camera)
-        state = CameraState(health, detail, self._last_person_at(camera))
+        state = CameraState(health, detail, self._last_people.get(camera))
         if state == before:
             return
         self.cameras = {**self.cameras, camera: state}
@@ -63,20 +68,42 @@ class Roster:
         if self._publisher:
             self._publisher.show_camera(camera, state)
 
-    def _state_of(self, person_id: str, name: str) -> PersonState:
-        seen = self._last_seen.get(person_id)
+    def _update_people(self) -> None:
+        now_s = time.time()
+        sightings = self._sightings()
+        last_seen = latest_by_person(sightings, now_s)
+        before = self.people
+        self.people = {person: self._state_of(person, last_seen.get(person)) for person in self._names}
+        for person, state in self.people.items():
+            if self._publisher and state != before.get(person):
+                self._publisher.show_person(person, state)
+
+        self._last_people = {}
+        for camera in {sighting.camera for sighting in sightings}:
+            last_here = latest((sighting for sighting in sightings if sighting.camera == camera), now_s)
+            if last_here:
+                self._last_people[camera] = self._names[last_here.person]
+        for camera, shown in self.cameras.items():
+            self.set_health(camera, shown.health, shown.detail)
+
+    def _sightings(self) -> list[Sighting]:
+        """Of the people in the model."""
+        announcements = self._presence.open.values()
+        in_view = [Sighting(event.person, event.camera, event.time_s) for event in announcements if event.person]
+        everyone = [*self._recorded.sightings, *self._unrecorded.values(), *in_view]
+        return [sighting for sighting in everyone if sighting.person in self._names]
+
+    def _state_of(self, person: str, seen: Sighting | None) -> PersonState:
+        name = self._names[person]
         if seen is None:
             return PersonState(name)
-        in_view = self._presence.seen_now(person_id)
+        in_view = self._presence.seen_now(person)
         camera = in_view.camera if in_view else seen.camera
         return PersonState(name, in_view is not None, camera, timestamp(seen.time_s))
 
-    def _last_person_at(self, camera: str) -> str | None:
-        seen_here = [(seen.time_s, person_id) for person_id, seen in self._last_seen.items() if seen.camera == camera]
-        if not seen_here:
-            return None
-        _, latest = max(seen_here)
-        return self.people[latest].name
+    def _show_unknown(self) -> None:
+        if self._publisher:
+            self._publisher.show_unknown(self._presence.nameless())
 
 
 def _log_health(camera: str, health: Health, detail: str) -> None:

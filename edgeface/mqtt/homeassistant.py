@@ -1,19 +1,26 @@
 """The device discovery payload that makes a node appear in Home Assistant."""
 
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
 from edgeface import __version__
 from edgeface.config import Config
+from edgeface.mqtt.pictures import SLOTS
 from edgeface.mqtt.topics import Topics
 from edgeface.recognition.gallery import Person
+from edgeface.visits.events import Reason
 
 Platforms = dict[str, str]  # of the components that were announced, by key
 ARRIVALS = (
     "{% if value_json.event in ['identified', 'stranger'] %}"
     "{{ dict(value_json, event_type=value_json.event) | to_json }}{% endif %}"
 )
+UNCLEAR = (
+    "{% if value_json.event == 'unclear' and 'reason' in value_json %}"
+    "{{ dict(value_json, event_type=value_json.reason) | to_json }}{% endif %}"
+)
+PRESENT = "{{ 'ON' if value_json.present else 'OFF' }}"
 
 
 class _Component(msgspec.Struct):
@@ -33,52 +40,76 @@ def config_topic(config: Config) -> str:
     return f"{config.mqtt.discovery_prefix}/device/edgeface_{config.node}/config"
 
 
-def discovery(config: Config, people: list[Person]) -> dict[str, Any]:
-    """A person's name appears only as an entity's `name`, which Home Assistant does not treat as a template."""
-    topics = Topics(config.node)
-    components: dict[str, dict[str, Any]] = {}
+class _Components:
+    """A node's entities, by key."""
 
-    def add(platform: str, key: str, name: str, **options: Any) -> None:
-        entity = f"edgeface_{config.node}_{key}"
-        components[key] = {
-            "platform": platform,
-            "unique_id": f"edgeface/{config.node}/{key}",
-            "default_entity_id": f"{platform}.{entity.lower().replace('-', '_')}",
-            "name": name,
-            **options,
-        }
+    def __init__(self, node: str) -> None:
+        self.by_key: dict[str, dict[str, Any]] = {}
+        self._node = node
+        self._topics = Topics(node)
 
-    add(
-        "event",
-        "arrival",
-        "Arrival",
-        state_topic=topics.identity(),
-        value_template=ARRIVALS,
-        event_types=["identified", "stranger"],
-    )
-    add(
-        "switch",
-        "pause",
-        "Pause",
-        state_topic=topics.pause,
-        command_topic=topics.set_pause,
-        icon="mdi:eye-off",
-    )
-    for person in people:
-        topic = topics.person(person.id)
-        add(
+    def add_node(self) -> None:
+        topics = self._topics
+        self._add(
+            "event",
+            "arrival",
+            "Arrival",
+            state_topic=topics.identity(),
+            value_template=ARRIVALS,
+            event_types=["identified", "stranger"],
+        )
+        # An entity of its own, since an automation may take every event of `arrival` for an arrival.
+        self._add(
+            "event",
+            "unclear",
+            "Unclear visit",
+            state_topic=topics.identity(),
+            value_template=UNCLEAR,
+            event_types=get_args(Reason),
+        )
+        self._add(
+            "binary_sensor",
+            "unknown",
+            "Someone unknown",
+            device_class="occupancy",
+            state_topic=topics.unknown,
+            value_template=PRESENT,
+            json_attributes_topic=topics.unknown,
+        )
+        self._add(
+            "switch",
+            "pause",
+            "Pause",
+            state_topic=topics.pause,
+            command_topic=topics.set_pause,
+            icon="mdi:eye-off",
+        )
+
+    def add_person(self, person: Person) -> None:
+        """Their name appears only in an entity's `name`, which Home Assistant does not treat as a template."""
+        topic = self._topics.person(person.id)
+        self._add(
             "binary_sensor",
             f"person_{person.id}",
             person.name,
             device_class="occupancy",
             state_topic=topic,
-            value_template="{{ 'ON' if value_json.present else 'OFF' }}",
+            value_template=PRESENT,
             json_attributes_topic=topic,
         )
-    for camera in config.camera:
-        name = camera.name
-        topic = topics.camera(name)
-        add(
+        self._add(
+            "sensor",
+            f"last_seen_{person.id}",
+            f"{person.name} last seen",
+            device_class="timestamp",
+            state_topic=topic,
+            value_template="{{ value_json.last_seen }}",
+            json_attributes_topic=topic,
+        )
+
+    def add_camera(self, name: str) -> None:
+        topic = self._topics.camera(name)
+        self._add(
             "sensor",
             f"last_person_{name}",
             f"{name} last person",
@@ -86,7 +117,7 @@ def discovery(config: Config, people: list[Person]) -> dict[str, Any]:
             value_template="{{ value_json.last_person }}",
             icon="mdi:account",
         )
-        add(
+        self._add(
             "sensor",
             f"health_{name}",
             f"{name} health",
@@ -95,14 +126,47 @@ def discovery(config: Config, people: list[Person]) -> dict[str, Any]:
             json_attributes_topic=topic,
             entity_category="diagnostic",
         )
-        if config.mqtt.face_images:
-            add(
+
+    def add_pictures(self, cameras: list[str]) -> None:
+        for name in cameras:
+            self._add(
                 "image",
                 f"face_{name}",
                 f"{name} last face",
-                image_topic=topics.face(name),
+                image_topic=self._topics.face(name),
                 content_type="image/jpeg",
             )
+        for slot in SLOTS:
+            self._add(
+                "image",
+                f"picture_{slot}",
+                f"Picture {slot}",
+                image_topic=self._topics.picture(slot),
+                content_type="image/jpeg",
+                json_attributes_topic=self._topics.picture_label(slot),
+                entity_category="diagnostic",  # they serve notifications, and would crowd a dashboard
+            )
+
+    def _add(self, platform: str, key: str, name: str, **options: Any) -> None:
+        entity = f"edgeface_{self._node}_{key}"
+        self.by_key[key] = {
+            "platform": platform,
+            "unique_id": f"edgeface/{self._node}/{key}",
+            "default_entity_id": f"{platform}.{entity.lower().replace('-', '_')}",
+            "name": name,
+            **options,
+        }
+
+
+def discovery(config: Config, people: list[Person], cameras: list[str]) -> dict[str, Any]:
+    components = _Components(config.node)
+    components.add_node()
+    for person in people:
+        components.add_person(person)
+    for camera in cameras:
+        components.add_camera(camera)
+    if config.mqtt.face_images:
+        components.add_pictures(cameras)
     return {
         "device": {
             "identifiers": [f"edgeface_{config.node}"],
@@ -110,8 +174,8 @@ def discovery(config: Config, people: list[Person]) -> dict[str, Any]:
             "sw_version": __version__,
         },
         "origin": {"name": "edgeface", "sw_version": __version__},
-        "availability_topic": topics.status,
-        "components": components,
+        "availability_topic": Topics(config.node).status,
+        "components": components.by_key,
     }
 
 

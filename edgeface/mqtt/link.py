@@ -4,6 +4,8 @@ import logging
 import math
 import ssl
 import threading
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -41,6 +43,8 @@ class Link(Worker):
         super().__init__()
         tls_context(settings)  # a bad file at start is the user's mistake, and ends the daemon
         self.connected = False
+        self.before_event: Callable[[Waiting], None] = lambda _: None  # what it retains is sent before that event
+        self.back_s = -math.inf  # when it last connected after a failure, on the monotonic clock
         self._settings = settings
         self._topics = topics
         self._outbox = outbox
@@ -164,6 +168,8 @@ class Link(Worker):
         self._refusals.note_answer(online, reason)
         for pattern in connection.refused_patterns:
             self._refusals.note_unreadable(pattern, is_grave=pattern in self._vital_patterns)
+        if self.problem:
+            self.back_s = time.monotonic()
         self.problem = ""
         self._cause = ""
         self.connected = True
@@ -203,7 +209,10 @@ class Link(Worker):
 
     def _send_events(self, connection: Connection, events: list[Waiting]) -> None:
         connection.round_trip()  # what is written to a frozen broker would fire whenever it thaws
-        for happened, event in events:
+        for waiting in events:
+            happened, event = waiting
+            self.before_event(waiting)
+            self._send_state(connection)
             message = Message(self._topics.identity(happened.age_s()), msgspec.json.encode(event))
             reason = connection.deliver(message)
             self._refusals.note_answer(message, reason)

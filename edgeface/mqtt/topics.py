@@ -44,6 +44,19 @@ class Topics:
         """A JPEG."""
         return self._under_node(f"face/{camera}")
 
+    def picture(self, slot: int | str) -> str:
+        """A JPEG."""
+        return self._under_node(f"picture/{slot}")
+
+    def picture_label(self, slot: int | str) -> str:
+        """A `PictureLabel`."""
+        return self._under_node(f"picture/{slot}/event")
+
+    @property
+    def unknown(self) -> str:
+        """An `UnknownState`."""
+        return self._under_node("unknown")
+
     @property
     def pause(self) -> str:
         """`ON` or `OFF`."""

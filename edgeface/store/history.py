@@ -1,9 +1,10 @@
-"""Past visits with their best picture, bounded by age and size."""
+"""Past visits, each with its best picture if the owner allows that."""
 
+import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -12,38 +13,65 @@ from edgeface.recognition.gallery import Person
 from edgeface.store.database import Database
 from edgeface.store.history_schema import MIGRATIONS as MIGRATIONS
 from edgeface.store.likenesses import Likenesses, packed
+from edgeface.store.retention import RUNNING_S, Limits, Pictures, allows_picture
 from edgeface.store.selection import FILTERS as FILTERS
 from edgeface.store.selection import Filter, Visit, as_visit, select
+from edgeface.store.sightings import Sighting, latest_by_person, stored_sightings
 from edgeface.vision.align import Array
 from edgeface.vision.photos import jpeg
-from edgeface.visits.events import Notice
+from edgeface.visits.events import Notice, Portrait
 
 ALIKE = EMBEDDER.likeness.same_visitor
 RECENT_STRANGERS = 500  # a new stranger is compared with this many, so a long history does not slow the recorder
 RECENT_OWN = 200  # and nameless visits with this many of a person who is being forgotten
-JOURNAL_BYTES = 400_000  # of the size limit, kept free for SQLite's journal
-PRUNE_VISITS = 8  # deleted between two looks at the size: about 100 kB
 BATCH_VISITS = 500  # read at a time for an export, which so holds neither much memory nor the file
-DAY_S = 86400
-_RUNNING_S = "coalesce((SELECT running FROM clock), 0)"
-
-
-class LastSeen(NamedTuple):
-    camera: str
-    time_s: float
 
 
 def _id_of(person: Person | None) -> str | None:
     return person.id if person else None
 
 
+def _row_of(notice: Notice) -> dict[str, object]:
+    """The columns that follow from a visit's end alone."""
+    event = notice.event
+    match = notice.match
+    assert event.duration is not None
+    row: dict[str, object] = {
+        "id": event.visit,
+        "started": notice.last_seen_s - event.duration,
+        "duration": event.duration,
+        "camera": event.camera,
+        "outcome": notice.verdict,
+        "person": event.person,
+        "announced": notice.verdict,
+        "announced_person": event.person,
+        "reason": event.reason,
+        "live": event.live,
+    }
+    if notice.portrait is None:  # a crash has left only its announcement
+        return row | {"closest": event.person, "score": event.score, "threshold": event.threshold or 0, "quality": 0}
+    return row | {
+        "closest": _id_of(match.closest),
+        "score": match.score,
+        "threshold": match.threshold,
+        "runner_up": _id_of(match.runner_up),
+        "runner_up_score": match.runner_up_score,
+        "quality": notice.portrait.quality,
+        "held_back": notice.held_back,
+    }
+
+
+def _store_portrait(connection: sqlite3.Connection, number: int | None, portrait: Portrait, likeness: Array) -> None:
+    points = portrait.points.astype(np.float32).tobytes()
+    values = number, packed(likeness), points, jpeg(portrait.image), EMBEDDER.id
+    connection.execute("INSERT INTO portraits VALUES (?, ?, ?, ?, ?)", values)
+
+
 class History:
-    def __init__(self, state: Path, days: float, megabytes: float) -> None:
+    def __init__(self, state: Path, days: float, megabytes: float, pictures: Pictures = "all") -> None:
         self.database = Database(state / "history.db", MIGRATIONS)
         self.likenesses = Likenesses(self.database)
-        self._keep_s = days * DAY_S
-        self._most_bytes = megabytes * 1e6 - JOURNAL_BYTES
-        self._counted_s = time.monotonic()  # up to when the running time has been stored
+        self.limits = Limits(self.database, days, megabytes, pictures)
 
     def __enter__(self) -> Self:
         return self
@@ -51,54 +79,31 @@ class History:
     def __exit__(self, *_: object) -> None:
         self.database.close()
 
-    def add(self, notice: Notice, likeness: Array) -> None:
-        """Record a visit that has ended. `likeness` is the embedder's features of its portrait."""
+    def add(self, notice: Notice, likeness: Array | None = None) -> None:
+        """Record a visit that has ended. `likeness` is the embedder's features of its portrait, if they are at hand.
+
+        A vector tells who a face is as well as its picture does, so a visit keeps both or neither.
+        """
         event = notice.event
-        match = notice.match
-        portrait = notice.portrait
-        assert portrait is not None
-        assert event.duration is not None
-        seen_s = notice.last_seen_s
-        self._count_running_time()
-        lookalikes = None
-        if notice.verdict == "stranger":
-            lookalikes = self._group_of(likeness) or event.visit
-        row = {
-            "id": event.visit,
-            "started": seen_s - event.duration,
-            "duration": event.duration,
-            "camera": event.camera,
-            "outcome": notice.verdict,
-            "person": event.person,
-            "name": self._name_of(event.person) or event.name,
-            "announced": notice.verdict,
-            "announced_person": event.person,
-            "closest": _id_of(match.closest),
-            "score": match.score,
-            "threshold": match.threshold,
-            "runner_up": _id_of(match.runner_up),
-            "runner_up_score": match.runner_up_score,
-            "quality": portrait.quality,
-            "lookalikes": lookalikes,
-            "reason": event.reason,
-            "live": event.live,
-            "held_back": notice.held_back,
-        }
+        portrait = notice.portrait if allows_picture(self.limits.pictures, event.person) else None
+        if portrait and likeness is None:
+            likeness = EMBEDDER.describe(portrait.image, portrait.points)
+        self.limits.count_running_time()
+        row = _row_of(notice)
+        row["name"] = self._name_of(event.person) or event.name
+        if portrait and likeness is not None and notice.verdict == "stranger":
+            row["lookalikes"] = self._group_of(likeness) or event.visit
         columns = ", ".join(row)
         values = ", ".join(f":{column}" for column in row)
         with self.database.transaction() as connection:
-            insert = f"INSERT OR IGNORE INTO visits ({columns}, recorded) VALUES ({values}, {_RUNNING_S})"
+            insert = f"INSERT OR IGNORE INTO visits ({columns}, recorded) VALUES ({values}, {RUNNING_S})"
             inserted = connection.execute(insert, row)
-            if inserted.rowcount:
-                points = portrait.points.astype(np.float32).tobytes()
-                connection.execute(
-                    "INSERT INTO portraits VALUES (?, ?, ?, ?, ?)",
-                    (inserted.lastrowid, packed(likeness), points, jpeg(portrait.image), EMBEDDER.id),
-                )
-            else:  # a visit that spans a restart comes twice, and keeps its first row
+            if not inserted.rowcount:  # a visit that spans a restart comes twice, and keeps its first row
                 lengthen = "UPDATE visits SET duration = max(duration, round(? - started, 2)) WHERE id = ?"
-                connection.execute(lengthen, (seen_s, event.visit))
-        self._delete_expired(event.time_s)
+                connection.execute(lengthen, (notice.last_seen_s, event.visit))
+            elif portrait and likeness is not None:
+                _store_portrait(connection, inserted.lastrowid, portrait, likeness)
+        self.limits.delete_expired(event.time_s)
 
     def _name_of(self, person: str | None) -> str | None:
         rows = self.database.query("SELECT name FROM names WHERE person = ?", person)
@@ -127,6 +132,8 @@ class History:
         if known and nameless:
             best_scores = (self.likenesses.of(nameless) @ np.array(known).T).max(axis=1)
             theirs += [row for row, score in zip(nameless, best_scores, strict=True) if score >= ALIKE]
+        without_picture = "SELECT id FROM visits WHERE person = ? AND number NOT IN (SELECT number FROM portraits)"
+        theirs += self.database.query(without_picture, person)
         return [row["id"] for row in theirs]
 
     def forget(self, person: str, likeness: Array | None) -> int:
@@ -134,7 +141,8 @@ class History:
         theirs = self.visits_showing(person, likeness)
         with self.database.transaction() as connection:
             connection.executemany("DELETE FROM visits WHERE id = ?", [(visit,) for visit in theirs])
-            connection.execute("DELETE FROM names WHERE person = ?", (person,))
+            for table in ("names", "expired", "dismissals"):
+                connection.execute(f"DELETE FROM {table} WHERE person = ?", (person,))
             for column in ("closest", "runner_up", "announced_person"):
                 connection.execute(f"UPDATE visits SET {column} = NULL WHERE {column} = ?", (person,))
         self.database.scrub()
@@ -142,27 +150,8 @@ class History:
 
     def prune(self, now_s: float) -> None:
         """Visits age only while the daemon runs, on a steady clock, so no step of the date can expire one."""
-        self._count_running_time()
-        self._delete_expired(now_s)
-
-    def _count_running_time(self) -> None:
-        now_s = time.monotonic()
-        self.database.query(f"REPLACE INTO clock VALUES (1, {_RUNNING_S} + ?)", now_s - self._counted_s)
-        self._counted_s = now_s
-
-    def _delete_expired(self, now_s: float) -> None:
-        """A visit that is recent by the date `now_s` stays in any case, so that the page shows no gap."""
-        expired = f"DELETE FROM visits WHERE recorded < {_RUNNING_S} - ? AND started NOT BETWEEN ? AND ?"
-        self.database.query(expired, self._keep_s, now_s - self._keep_s, now_s)
-        oldest = f"SELECT number FROM visits ORDER BY number LIMIT {PRUNE_VISITS}"
-        while self._size_bytes() > self._most_bytes:
-            deleted = self.database.query(f"DELETE FROM visits WHERE number IN ({oldest}) RETURNING number")
-            if not deleted:
-                break
-
-    def _size_bytes(self) -> int:
-        [(size,)] = self.database.query("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
-        return int(size)
+        self.limits.count_running_time()
+        self.limits.delete_expired(now_s)
 
     def revision(self) -> int:
         """Differs from before once any process has added, changed or deleted a visit or its picture."""
@@ -211,20 +200,29 @@ class History:
         return [Person(row["person"], row["name"]) for row in rows]
 
     def ids(self) -> set[str]:
-        """Of everyone whom a visit names, or named before it was corrected."""
-        rows = self.database.query("SELECT person FROM visits UNION SELECT announced_person FROM visits")
+        """Of everyone whom a visit names, or named before it was corrected or expired."""
+        rows = self.database.query(
+            "SELECT person FROM visits UNION SELECT announced_person FROM visits UNION SELECT person FROM expired"
+        )
         return {row["person"] for row in rows if row["person"]}
 
-    def last_seen(self) -> dict[str, LastSeen]:
-        """By person's id."""
-        latest = "SELECT person, camera, max(started) + duration FROM visits WHERE person IS NOT NULL GROUP BY person"
-        return {person: LastSeen(camera, time_s) for person, camera, time_s in self.database.query(latest)}
+    def last_seen(self) -> dict[str, Sighting]:
+        """By person's id. It outlasts the expiry of their last visit."""
+        now_s = time.time()
+        return latest_by_person(stored_sightings(self.database, now_s), now_s)
 
     def relabel(self, visit: str, outcome: str, person: Person | None, correction: str | None) -> None:
         """`correction` is the name of the picture's copy among the photos."""
         name = person.name if person else None
         update = "UPDATE visits SET outcome = ?, person = ?, name = ?, correction = ? WHERE id = ?"
-        self.database.query(update, outcome, _id_of(person), name, correction, visit)
+        drop_picture = "DELETE FROM portraits WHERE number = (SELECT number FROM visits WHERE id = ?)"
+        may_keep_picture = allows_picture(self.limits.pictures, _id_of(person))
+        with self.database.transaction() as connection:
+            connection.execute(update, (outcome, _id_of(person), name, correction, visit))
+            if not may_keep_picture:
+                connection.execute(drop_picture, (visit,))
+        if not may_keep_picture:
+            self.database.empty_journal(wait_s=0)  # if a reader prevents it, the daemon does it later
 
     def use_names(self, people: Iterable[Person]) -> None:
         """For past visits, and for those that end before the model has learned of a new name."""

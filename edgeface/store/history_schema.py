@@ -41,4 +41,9 @@ MIGRATIONS = [
     CREATE TRIGGER deleted AFTER DELETE ON visits BEGIN UPDATE revision SET number = number + 1; END;
     CREATE TRIGGER stripped AFTER DELETE ON portraits BEGIN UPDATE revision SET number = number + 1; END
     """,
+    """
+    CREATE TABLE dismissals (number INTEGER, person TEXT, PRIMARY KEY (number, person));  -- that visit was not theirs
+    CREATE TRIGGER dismissed AFTER INSERT ON dismissals BEGIN UPDATE revision SET number = number + 1; END;
+    CREATE TRIGGER tidy_dismissals AFTER DELETE ON visits BEGIN DELETE FROM dismissals WHERE number = old.number; END
+    """,
 ]
