@@ -6,10 +6,11 @@ import pytest
 from conftest import PORTRAIT, left_notice, likeness
 from msgspec.structs import replace
 
-from edgeface.household.suggestions import GROUP_VISITS, POSSIBLE, PROBABLE, Suggestions
-from edgeface.people import Report
+from edgeface.household.suggestions import ENOUGH_PHOTOS, GROUP_VISITS, POSSIBLE, PROBABLE, Suggestions
+from edgeface.people import Outcome, Report
 from edgeface.recognition.embedder import EMBEDDER
 from edgeface.recognition.features import unit
+from edgeface.recognition.gallery import Match
 from edgeface.store.history import History
 
 ZOE, MEI = likeness(100), likeness(101)
@@ -104,6 +105,20 @@ def test_the_photos_of_another_embedder_are_not_compared(history, album, offered
     album.report.embedder = "another"
     history.add(left_notice(0), ZOE)
     assert offered() == []
+
+
+def test_named_visits_top_up_someone_with_few_photos_until_they_have_enough(history, album, model):
+    album.report.outcomes = [Outcome(f"Mei/{number}.jpg", "mei", "used") for number in range(ENOUGH_PHOTOS)]
+    history.add(left_notice(9, "mei"), MEI)
+    for number in range(8):
+        history.add(left_notice(number, "zoe")._replace(match=Match(score=0.9 - number / 100, threshold=0.5)), ZOE)
+    suggestions = Suggestions(history, album)
+    suggestions.dismiss("zoe", ["v7"])
+    [offer] = suggestions.top_ups(model)
+    assert (offer.person.id, offer.visits) == ("zoe", ("v6", "v5", "v4", "v3", "v2", "v1"))
+    for visit in offer.visits:
+        history.relabel(visit, "identified", offer.person, f"{visit}.jpg")
+    assert suggestions.top_ups(model) == []
 
 
 def test_forgetting_takes_the_dismissals(history, album):

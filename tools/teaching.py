@@ -6,6 +6,7 @@
 Of each member's 15 photos, one is enrolled, nine are visits and five are probes. Visits go through the watcher into a
 history, among those of strangers. The owner takes the first offer each time. If all its visits are right, they are
 confirmed and the model is retrained; otherwise the whole offer is dismissed, and the tap teaches nothing.
+Taps that are left when no nameless visit is offered any more go to the top-ups.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import random
 import shutil
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,9 +26,10 @@ from edgeface.evaluate.datasets import is_test_identity
 from edgeface.household.recovery import open_stores
 from edgeface.household.retraining import retrain, retrain_if_due
 from edgeface.household.service import HouseholdService
-from edgeface.household.suggestions import Suggestions
+from edgeface.household.suggestions import Suggestion, Suggestions
 from edgeface.recognition.embedder import EMBEDDER
 from edgeface.recognition.model import Model, finder, project
+from edgeface.store.history import History
 from edgeface.training import pipeline
 from edgeface.vision import photos
 from edgeface.vision.align import Array, Box
@@ -37,6 +40,7 @@ from edgeface.visits.watcher import Watcher
 
 MEMBERS, PHOTOS, PROBES, TAPS = 5, 15, 5, 10
 STRANGERS, STRANGERS_VISITS = 1000, 100  # the others are probes
+BASELINE = "Five photos"
 
 
 class Probe(NamedTuple):
@@ -142,49 +146,77 @@ def visits_in(path: Path, model: Model, run: str) -> list[Notice]:
     return sorted(ends, key=lambda notice: off_centre(notice.event.box, image))
 
 
-def teach(config: Config, draw: Draw) -> Counter[str]:
+def fill_history(history: History, model: Model, draw: Draw) -> dict[str, str | None]:
+    """Returns whose each visit is. A face in the background is a stranger's."""
     arrivals: list[tuple[Path, str | None]] = [(path, None) for path in draw.visitors]
     arrivals += [(path, member) for member, theirs in draw.members.items() for path in theirs[1:-PROBES]]
-    counts = Counter[str]()
-    with open_stores(config) as (history, outbox):
-        household = HouseholdService(config, history, outbox)
-        model = Model.load(config.model_folder)
-        truth = {}
-        for path, member in arrivals:
-            for place, notice in enumerate(visits_in(path, model, run=path.name)):
-                history.add(notice)
-                truth[notice.event.visit] = None if place else member
-        suggestions = Suggestions(history, household.album)
-        for _ in range(TAPS):
-            offers = suggestions.offers(model)
+    truth = {}
+    for path, member in arrivals:
+        for place, notice in enumerate(visits_in(path, model, run=path.name)):
+            history.add(notice)
+            truth[notice.event.visit] = None if place else member
+    return truth
+
+
+class Owner:
+    def __init__(self, config: Config, household: HouseholdService, truth: dict[str, str | None]) -> None:
+        self.counts = Counter[str]()
+        self.suggestions = Suggestions(household.history, household.album)
+        self._config = config
+        self._household = household
+        self._truth = truth
+
+    def tap_through(self, suggest: Callable[[Model], list[Suggestion]]) -> None:
+        while self.counts["taps"] < TAPS:
+            offers = suggest(Model.load(self._config.model_folder))
             if not offers:
-                break
-            offer = offers[0]
-            counts.update(taps=1)
-            if any(truth[visit] != offer.person.id for visit in offer.visits):
-                suggestions.dismiss(offer.person.id, offer.visits)
-                counts.update(wrong_offers=1)
-                continue
-            for visit in offer.visits:
-                household.correct(visit, offer.person)
-            counts.update(confirmed_visits=len(offer.visits))
-            retrain_if_due(config, pipeline.retrain)
-            model = Model.load(config.model_folder)
-    return counts
+                return
+            self._answer(offers[0])
+
+    def _answer(self, offer: Suggestion) -> None:
+        self.counts.update(taps=1)
+        if any(self._truth[visit] != offer.person.id for visit in offer.visits):
+            self.suggestions.dismiss(offer.person.id, offer.visits)
+            self.counts.update(wrong_offers=1)
+            return
+        for visit in offer.visits:
+            self._household.correct(visit, offer.person)
+        retrain_if_due(self._config, pipeline.retrain)
 
 
-def report(results: dict[str, list[Counter[str]]], taps: Counter[str]) -> None:
-    print("| Enrolled from | Members named | Members given a wrong name | Strangers named |\n|---|---|---|---|")
-    for title, households in results.items():
-        total = sum(households, Counter[str]())
-        named = f"{total['right'] / total['members']:.1%} of {total['members']}"
-        print(f"| {title} | {named} | {total['wrong']} | {total['strangers_named']} of {total['strangers']} |")
-    _, taught, five = results.values()
-    gaps = [100 * (a["right"] - b["right"]) / a["members"] for a, b in zip(taught, five, strict=True)]
-    error = np.std(gaps, ddof=1) / len(gaps) ** 0.5
-    print(f"\nTaught less five photos: {np.mean(gaps):+.1f} points, with a standard error of {error:.1f}.")
-    for count in ("taps", "wrong_offers", "confirmed_visits"):
-        print(f"Mean {count.replace('_', ' ')} in a household: {taps[count] / len(gaps):.1f}")
+def measure(draw: Draw, probes: dict[Path, Probe | None], folder: Path) -> dict[str, Counter[str]]:
+    config = enrol(draw, 1, folder / "one")
+    results = {"One photo": count_names(config, draw, probes)}
+    with open_stores(config) as (history, outbox):
+        truth = fill_history(history, Model.load(config.model_folder), draw)
+        owner = Owner(config, HouseholdService(config, history, outbox), truth)
+        suggestions = owner.suggestions
+        owner.tap_through(suggestions.offers)
+        results["Taught by nameless visits"] = count_names(config, draw, probes) + owner.counts
+        owner.tap_through(lambda model: suggestions.offers(model) or suggestions.top_ups(model))
+        results["Taught with top-ups too"] = count_names(config, draw, probes) + owner.counts
+    results[BASELINE] = count_names(enrol(draw, 5, folder / "five"), draw, probes)
+    return results
+
+
+def report(households: list[dict[str, Counter[str]]]) -> None:
+    titles = ["Named", "Against five photos, points", "Wrong names", "Strangers named", "Taps", "On wrong offers"]
+    print("| |", " | ".join(titles), "|")
+    print("|---" * (len(titles) + 1) + "|")
+    for stage in households[0]:
+        total = sum((results[stage] for results in households), Counter[str]())
+        gaps = np.array([results[stage]["right"] - results[BASELINE]["right"] for results in households])
+        gaps = 100 * gaps / (MEMBERS * PROBES)
+        cells = [
+            stage,
+            f"{total['right'] / total['members']:.1%} of {total['members']}",
+            f"{gaps.mean():+.1f} ± {gaps.std(ddof=1) / len(gaps) ** 0.5:.1f}",
+            f"{total['wrong']}",
+            f"{total['strangers_named']} of {total['strangers']}",
+            f"{total['taps'] / len(households):.1f}",
+            f"{total['wrong_offers'] / len(households):.1f}",
+        ]
+        print("|", " | ".join(cells), "|")
 
 
 def main() -> None:
@@ -198,17 +230,11 @@ def main() -> None:
     members, strangers = load_photos(arguments.photos, arguments.design)
     probes = describe_all([*strangers, *(path for theirs in members for path in theirs)], arguments.work)
 
-    one, taught, five = [], [], []
-    taps = Counter[str]()
+    households = []
     for seed in range(arguments.households):
-        draw = draw_household(members, strangers, seed)
         with tempfile.TemporaryDirectory(dir=arguments.work) as folder:
-            config = enrol(draw, 1, Path(folder, "one"))
-            one.append(count_names(config, draw, probes))
-            taps += teach(config, draw)
-            taught.append(count_names(config, draw, probes))
-            five.append(count_names(enrol(draw, 5, Path(folder, "five")), draw, probes))
-    report({"One photo": one, f"One photo and {TAPS} taps": taught, "Five photos": five}, taps)
+            households.append(measure(draw_household(members, strangers, seed), probes, Path(folder)))
+    report(households)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Nameless visits that probably show a member, for the owner to confirm. Nothing here names or enrols anybody.
+"""Visits that probably show a member, for the owner to confirm. Nothing here names or enrols anybody.
 
 Faces are compared by the embedder's stored features, so no network runs, whatever the model's method.
 """
@@ -16,22 +16,25 @@ from edgeface.recognition.gallery import Person
 from edgeface.recognition.model import Model
 from edgeface.store.history import History
 from edgeface.vision.align import Array
-from edgeface.vision.quality import USABLE
+from edgeface.vision.quality import GOOD, USABLE
 
 RECENT_NAMELESS = 2000  # visits that are looked through, so that a long history answers as quickly as a short one
 RECENT_NAMED = 20  # of each person's visits, which show how they look at the door
 GROUP_VISITS = 6  # as many faces as the owner checks at a glance
+ENOUGH_PHOTOS = 5  # more add little
 LIKENESS = EMBEDDER.likeness
 PROBABLE = (LIKENESS.unlike + LIKENESS.same_person) / 2  # from here a visit may share a tap with others
 POSSIBLE = (LIKENESS.unlike + PROBABLE) / 2  # from here it is worth a tap of its own
 _FACES = "SELECT id, number, likeness, embedder FROM visits JOIN portraits USING (number)"
 _NEWEST = "ORDER BY started DESC LIMIT ?"
 _OF_A_LIVE_FACE = "live IS NOT 0"  # or of one that may be
+_DISMISSED = "number IN (SELECT number FROM dismissals WHERE person = ?1)"
 
 
 class Suggestion(msgspec.Struct, frozen=True):
     person: Person
-    visits: tuple[str, ...]  # ids, the most alike first
+    visits: tuple[str, ...]  # ids
+    is_named: bool = False  # they already bear this name, and are offered only for their pictures
 
 
 class Suggestions:
@@ -42,7 +45,7 @@ class Suggestions:
         self._album = album
 
     def offers(self, model: Model) -> list[Suggestion]:
-        """At most one group for each person, the most promising first. No visit is in two."""
+        """Of nameless visits: at most one group for each person, the most promising first. No visit is in two."""
         nameless = self._faces(
             f"person IS NULL AND correction IS NULL AND quality >= ? AND {_OF_A_LIVE_FACE} {_NEWEST}",
             USABLE,
@@ -71,11 +74,41 @@ class Suggestions:
                 ranked.append((promise, Suggestion(person, tuple(nameless[row]["id"] for row in rows))))
         return [suggestion for _, suggestion in sorted(ranked, key=lambda pair: -pair[0])]
 
+    def top_ups(self, model: Model) -> list[Suggestion]:
+        """For when there are no `offers`: named visits of those who still have few photos, whoever has fewest first.
+
+        Someone who was mostly recognised leaves few nameless visits, and would stay with too few photos. Those that
+        were named most narrowly teach most.
+        """
+        photos = {person: self._photos_of(person) for person in model.gallery.people}
+        groups = []
+        for person in sorted(photos, key=photos.__getitem__):
+            if photos[person] >= ENOUGH_PHOTOS:
+                break
+            named = self._faces(
+                f"person = ?1 AND correction IS NULL AND quality >= ?2 AND {_OF_A_LIVE_FACE} AND NOT {_DISMISSED}"
+                " ORDER BY score - threshold LIMIT ?3",
+                person.id,
+                GOOD,
+                GROUP_VISITS,
+            )
+            if named:
+                groups.append(Suggestion(person, tuple(row["id"] for row in named), is_named=True))
+        return groups
+
     def dismiss(self, person_id: str, visit_ids: Iterable[str]) -> None:
         """These visits are not of that person. Neither they nor others of their face are offered as theirs again."""
         insert = "INSERT OR IGNORE INTO dismissals SELECT number, ? FROM visits WHERE id = ?"
         with self._history.database.transaction() as connection:
             connection.executemany(insert, [(person_id, visit) for visit in visit_ids])
+
+    def _photos_of(self, person: Person) -> int:
+        """Visits that were confirmed a moment ago count, though the trainer's report does not list them yet."""
+        used = [outcome for outcome in self._album.report.outcomes if outcome.status == "used"]
+        learned = sum(outcome.views or 1 for outcome in used if outcome.person == person.id)
+        corrected = "SELECT count(*) FROM visits WHERE person = ? AND correction IS NOT NULL"
+        [(confirmed,)] = self._history.database.query(corrected, person.id)
+        return max(learned, int(confirmed))
 
     def _looks_of(self, people: list[Person]) -> dict[Person, Array]:
         """A unit vector for each, from their photos and their named visits. One photo alone would find too few."""
@@ -100,8 +133,7 @@ class Suggestions:
 
     def _likeness_to_dismissed(self, faces: Array, person: Person) -> Array:
         """A visit that the owner has since given to this person counts no more."""
-        dismissed = "number IN (SELECT number FROM dismissals WHERE person = ?1) AND person IS NOT ?1"
-        return self._likeness_to(faces, dismissed, person.id)
+        return self._likeness_to(faces, f"{_DISMISSED} AND person IS NOT ?1", person.id)
 
     def _likeness_to(self, faces: Array, condition: str, *values: object) -> Array:
         """For each face, its product with the most alike of the visits that meet the condition."""
