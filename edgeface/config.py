@@ -6,126 +6,23 @@ import socket
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from urllib.parse import SplitResult, quote, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 import msgspec
 from msgspec import Meta
 
 from edgeface import config_file
+from edgeface.config_camera import MOST_CAMERAS
+from edgeface.config_camera import CameraSettings as CameraSettings
+from edgeface.config_section import Credentials, Section, check_label, split_url
 from edgeface.errors import UserError
 
 DEFAULT_WEB = "127.0.0.1:8590"
-Share = Annotated[float, Meta(ge=0, le=1)]
 Rate = Annotated[float, Meta(ge=1e-6, le=0.2)]
-SourceKind = Literal["command", "usb", "mqtt", "http", "stream", "file"]
 MQTT_PORT, MQTTS_PORT = 1883, 8883
-_TOPIC_LEVEL = r"[^\x00-\x1f+#/]"
-_TOPIC_SOURCE = re.compile(rf"mqtt:(?!//)({_TOPIC_LEVEL}*/|\+/)*({_TOPIC_LEVEL}+|\+)")  # + is allowed, and # is not
 _ADDRESS_SIGNS = re.compile("[:@?=&]")  # usual in an address with a login, and rare in a file's name
+_OF_THE_SOURCE = ("detail", "size", "format")
 _NO_LOGIN = {"username": None, "password": None, "credential": None}
-
-
-class Section(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
-    pass
-
-
-class Credentials(Section, kw_only=True):
-    username: str | None = None
-    password: str | None = None
-    credential: str | None = None  # the name of a file that holds the password
-
-    def _check_password(self) -> None:
-        if re.search(r"[\x00-\x1f]", self.password or ""):
-            raise ValueError("a backslash in the password was read as an escape; put it in 'single quotes'")
-
-
-def _check_label(label: str, what: str) -> None:
-    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", label):
-        raise ValueError(f"the {what} {label!r} goes into topics, so use only ASCII letters, digits, - and _")
-
-
-def _split(url: str, form: str) -> SplitResult:
-    try:
-        parts = urlsplit(url)
-        if parts.hostname and parts.port != 0 and not _has_broken_login(parts):
-            return parts
-    except ValueError:
-        pass  # its message could quote a password
-    raise ValueError(f"expected {form}; a password with signs such as / # ? goes in `password`, not in the address")
-
-
-def _has_at_after_host(parts: SplitResult) -> bool:
-    """Either it is the camera's own, or a / ? or # in the password has made a piece of that the host."""
-    return "@" in parts.path + parts.query + parts.fragment
-
-
-def _has_broken_login(parts: SplitResult) -> bool:
-    has_second_at = "@" in parts.netloc and _has_at_after_host(parts)
-    return has_second_at or "@" in parts.fragment
-
-
-def _host_and_port(parts: SplitResult) -> str:
-    return parts.netloc.rpartition("@")[2]
-
-
-class CameraSettings(Credentials, kw_only=True):
-    name: str = "camera"
-    source: str | int | None = None
-    command: Annotated[list[str], Meta(min_length=1)] | None = None
-    rotate: Literal[0, 90, 180, 270] = 0
-    ignore: list[tuple[Share, Share, Share, Share]] = []
-    min_face_px: Annotated[int, Meta(ge=24, le=2000)] = 32
-    poll_s: Annotated[float, Meta(ge=0.1, le=10)] = 1.0
-
-    def __post_init__(self) -> None:
-        _check_label(self.name, "camera name")
-        self._check_password()
-        has_source = self.source not in (None, "")
-        has_command = self.command is not None
-        if has_source == has_command:
-            raise ValueError("a camera needs either `source` or `command`")
-        if self.kind in ("stream", "http"):
-            _split(str(self.source), "a source such as rtsp://host:554/path")
-        if self.kind == "mqtt" and not _TOPIC_SOURCE.fullmatch(self.address):
-            raise ValueError("expected a source such as mqtt:frigate/door/person/snapshot")
-
-    @property
-    def kind(self) -> SourceKind:
-        source = str(self.source)
-        if self.command:
-            return "command"
-        if source.isdecimal() or source.startswith(("/dev/video", "/dev/v4l/")):
-            return "usb"
-        if source.startswith("mqtt:"):
-            return "mqtt"
-        if source.startswith(("http://", "https://")):
-            return "http"
-        if "://" in source:
-            return "stream"
-        return "file"
-
-    @property
-    def address(self) -> str:
-        """The source, with the login in it where it is a URL. Never log this."""
-        if self.kind not in ("stream", "http") or not (self.username or self.password):
-            return str(self.source)
-        parts = urlsplit(str(self.source))
-        username = quote(self.username or unquote(parts.username or ""), safe="")
-        password = quote(self.password or unquote(parts.password or ""), safe="")
-        return parts._replace(netloc=f"{username}:{password}@{_host_and_port(parts)}").geturl()
-
-    @property
-    def shown(self) -> str:
-        """The source without anything that could be a secret: some cameras take a password in the path."""
-        if self.kind in ("stream", "http"):
-            parts = urlsplit(str(self.source))
-            if _has_at_after_host(parts):
-                return f"its {parts.scheme} address (a password with / or ? goes in `password`)"
-            return f"{parts.scheme}://{_host_and_port(parts)}"
-        if self.command:
-            program, _, _ = self.command[0].partition(" ")  # a whole command line may have been put here
-            return program
-        return str(self.source)
 
 
 class Mqtt(Credentials, kw_only=True):
@@ -143,7 +40,7 @@ class Mqtt(Credentials, kw_only=True):
         if self.url is None:
             return
         form = "a broker such as mqtt://host:1883 or mqtts://host:8883"
-        parts = _split(self.url, form)
+        parts = split_url(self.url, form)
         if parts.scheme not in ("mqtt", "mqtts") or parts.path.strip("/") or parts.query or parts.fragment:
             raise ValueError(f"expected {form}")
         if parts.scheme == "mqtt" and (self.ca_file or self.cert_file):
@@ -166,16 +63,16 @@ class Mqtt(Credentials, kw_only=True):
 
 class Web(Section, kw_only=True):
     listen: str | None = None  # "off" for none
-    hosts: list[str] = []
+    hosts: list[str] = msgspec.field(default_factory=list)
     public_url: str | None = None  # where a reverse proxy shows the page
     cert_file: Path | None = None
     key_file: Path | None = None
 
     def __post_init__(self) -> None:
-        if self.listen not in (None, "off") and _split(f"//{self.listen}", "HOST:PORT").port is None:
+        if self.listen not in (None, "off") and split_url(f"//{self.listen}", "HOST:PORT").port is None:
             raise ValueError(f"expected HOST:PORT, such as {DEFAULT_WEB}, or off")
         form = "a `public_url` such as https://home.example/faces/"
-        if self.public_url is not None and _split(self.public_url, form).scheme not in ("http", "https"):
+        if self.public_url is not None and split_url(self.public_url, form).scheme not in ("http", "https"):
             raise ValueError(f"expected {form}")
 
     @property
@@ -208,13 +105,13 @@ class Config(Section, kw_only=True):
     model: Path | None = None
     people: Path | None = None
     false_naming_rate: Rate | None = None
-    camera: Annotated[list[CameraSettings], Meta(max_length=64)] = []
+    camera: Annotated[list[CameraSettings], Meta(max_length=MOST_CAMERAS)] = msgspec.field(default_factory=list)
     mqtt: Mqtt = msgspec.field(default_factory=Mqtt)
     web: Web = msgspec.field(default_factory=Web)
     history: Retention = msgspec.field(default_factory=Retention)
 
     def __post_init__(self) -> None:
-        _check_label(self.node, "node name")
+        check_label(self.node, "node name")
         if len({camera.name for camera in self.camera}) < len(self.camera):
             raise ValueError("two cameras have one name; give each its own `name`")
         if self.mqtt.url is None and any(camera.kind == "mqtt" for camera in self.camera):
@@ -252,9 +149,35 @@ def load(path: Path | None, **flags: Any) -> Config:
     for camera in config.camera:
         if camera.kind == "file":
             video = Path(camera.address) if "source" in given else to_path(Path, camera.address)
-            _check_is_no_address(camera, video)
+            _check_is_no_address(camera.address, video, f"the source of the camera {camera.name}")
             camera.source = str(video)
+        detail = camera.of_detail
+        if detail and detail.kind == "file":
+            video = to_path(Path, detail.address)
+            _check_is_no_address(detail.address, video, f"the detail of the camera {camera.name}")
+            camera.detail = str(video)
     return config
+
+
+def camera_to_replay(path: Path | None, name: str | None, video: Path, detail: Path | None) -> CameraSettings:
+    """The settings of the file's camera of this name, or else of its first, with recordings for its streams."""
+    cameras = load(path).camera if path else []
+    named = [camera for camera in cameras if name in (None, camera.name)]
+    if name and not named:
+        raise UserError(f"{path or 'the configuration'} has no camera named {name}; check the name")
+    own = [camera for camera in named if camera.kind == "file" and Path(camera.address).resolve() == video.resolve()]
+    camera = next(iter(own + named), CameraSettings(name="video", source=str(video.absolute())))
+    own_detail = camera.of_detail if own else None
+    if detail is None and own_detail and own_detail.kind == "file":
+        detail = Path(own_detail.address)
+    return msgspec.structs.replace(
+        camera,
+        source=str(video.absolute()),
+        detail=str(detail.absolute()) if detail else None,
+        command=None,
+        size=None,
+        format="auto",
+    )
 
 
 def _apply_flags(table: dict[str, Any], flags: dict[str, Any]) -> None:
@@ -274,8 +197,8 @@ def _apply_flags(table: dict[str, Any], flags: dict[str, Any]) -> None:
             _update_section(table, "mqtt", {"username": None})
     if "source" in flags:
         match table.get("camera"):
-            case [dict(only_camera)]:  # it keeps its name and view, but not its login
-                kept = only_camera
+            case [dict(only_camera)]:  # it keeps its name and view, but not its login or what suits its source
+                kept = {key: value for key, value in only_camera.items() if key not in _OF_THE_SOURCE}
             case _:
                 kept = {}
         table["camera"] = [kept | _NO_LOGIN | {"source": flags["source"], "command": None}]
@@ -294,11 +217,11 @@ def _origin(path: Path | None, flags: dict[str, Any]) -> str:
     return f"{path}, with the options" if flags else str(path)
 
 
-def _check_is_no_address(camera: CameraSettings, video: Path) -> None:
+def _check_is_no_address(given: str, video: Path, what: str) -> None:
     """A mistyped address would be taken for a missing file, whose name is printed."""
-    if _ADDRESS_SIGNS.search(camera.address) and not os.path.exists(video):  # noqa: PTH110 (Path's can raise the name)
+    if _ADDRESS_SIGNS.search(given) and not os.path.exists(video):  # noqa: PTH110 (Path's can raise the name)
         raise UserError(
-            f"the source of the camera {camera.name} is neither a file nor an address such as rtsp://host:554/path; "
+            f"{what} is neither a file nor an address such as rtsp://host:554/path; "
             "it is not shown, since it may hold a password"
         )
 

@@ -1,109 +1,78 @@
-"""Reading a camera or a recording through OpenCV."""
+"""Packets to frames, for cameras and recordings alike."""
 
 import contextlib
-import time
-from collections.abc import Generator
+import math
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-import cv2
+import av
 
+from edgeface.cameras.hardware import HardwareMaker
+from edgeface.cameras.jpegs import JpegDecoder
 from edgeface.cameras.pacer import Frames, LazyFrame, paced
-from edgeface.errors import UserError
-from edgeface.vision.align import Array
+from edgeface.cameras.packets import TICKS_PER_S, Coding, Packet, file_packets, not_a_video
+from edgeface.vision.decoded import PictureMaker
 from edgeface.vision.frames import Wanted, always
-
-TIMEOUT_S = 5  # to open a camera or read from it: longer than the usual wait for a keyframe
-STALLED_S = 0.9 * TIMEOUT_S  # a read that took this long has timed out, whatever it reports
-
-
-def open_stream(address: str) -> cv2.VideoCapture:
-    """Anything that FFmpeg can read, decoded on the calling thread alone."""
-    timeout_ms = TIMEOUT_S * 1000
-    options = [
-        *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, timeout_ms),
-        *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, timeout_ms),
-        *(cv2.CAP_PROP_N_THREADS, 1),
-    ]
-    return cv2.VideoCapture(address, cv2.CAP_FFMPEG, options)
+from edgeface.vision.pictures import Picture, picture_of
 
 
 class Decoder:
-    """An opened video, to be read once and by one thread."""
+    """Of one connection, for one thread. Its frames' times never go back."""
 
-    def __init__(self, capture: cv2.VideoCapture, *, live: bool) -> None:
-        """Frames are stamped with the monotonic clock if they are `live`, and otherwise with the video's own time."""
-        self._capture = capture
-        self._live = live
+    def __init__(self, coding: Coding, *, hardware: bool = False) -> None:
+        self.coding = coding
+        self._time_s = -math.inf
+        self._maker: JpegDecoder | HardwareMaker | PictureMaker
+        if coding.context.name == "mjpeg":
+            self._maker = JpegDecoder(coding.sample_aspect)
+        elif hardware:
+            self._maker = HardwareMaker(coding)
+        else:
+            self._maker = PictureMaker(coding.context, coding.sample_aspect)
 
-    @classmethod
-    def of_stream(cls, address: str) -> "Decoder":
-        return cls(open_stream(address), live=True)
+    def decode(self, packet: Packet) -> list[LazyFrame]:
+        """A JPEG depends on no other, so even its decoding waits until the frame is converted."""
+        if isinstance(self._maker, JpegDecoder):
+            return [LazyFrame(self._advance(packet.time_s), partial(self._maker.picture, packet.data))]
+        return [self._lazy(frame, picture, packet.time_s) for frame, picture in self._maker.decode(packet.data)]
 
-    @classmethod
-    def of_device(cls, address: str) -> "Decoder":
-        """A USB camera, by its number or its path."""
-        device = int(address) if address.isdecimal() else address
-        return cls(cv2.VideoCapture(device), live=True)
+    def finish(self) -> list[LazyFrame]:
+        """The frames that waited for later ones."""
+        if isinstance(self._maker, JpegDecoder):
+            return []
+        return [self._lazy(frame, picture, self._time_s) for frame, picture in self._maker.decode(None)]
 
-    @classmethod
-    def of_pipe(cls, descriptor: int) -> "Decoder":
-        return cls(open_stream(f"pipe:{descriptor}"), live=True)
+    def start_afresh(self) -> None:
+        """Before a keyframe that does not follow the last packet."""
+        if not isinstance(self._maker, JpegDecoder):
+            self._maker.start_afresh()
 
-    @classmethod
-    def of_file(cls, descriptor: int) -> "Decoder":
-        """By descriptor, since OpenCV crashes on a name that is not UTF-8, and reads "%d" or ":" in one."""
-        return cls(open_stream(f"/dev/fd/{descriptor}"), live=False)
+    def _lazy(self, frame: av.VideoFrame, picture: Picture, released_s: float) -> LazyFrame:
+        """A bare H.264 stream has no timestamps; its frames get the time of the packet that released them."""
+        time_s = released_s if frame.pts is None else frame.pts / TICKS_PER_S
+        return LazyFrame(self._advance(time_s), partial(picture_of, picture))
 
-    @property
-    def is_open(self) -> bool:
-        return self._capture.isOpened()
+    def _advance(self, time_s: float) -> float:
+        self._time_s = max(self._time_s, time_s)
+        return self._time_s
 
-    def frames(self, wanted: Wanted) -> Frames:
-        """The frames that the pacer picks, until the video ends. The video is then closed, on the reading thread."""
-        try:
-            yield from paced(self._decode(), wanted)
-        finally:
-            self._capture.release()
 
-    def _decode(self) -> Generator[LazyFrame, None, None]:
-        """Every frame, since each depends on those before it."""
-        if not self._capture.get(cv2.CAP_PROP_FRAME_WIDTH):  # it opened before a picture came, and will never give one
-            return
-        while True:
-            asked_s = time.monotonic()
-            if not self._capture.grab():
-                return
-            if self._live:
-                time_s = time.monotonic()
-                if time_s - asked_s > STALLED_S:  # OpenCV reports success then, with an old frame
-                    raise UserError("the stream stalled")
-            else:
-                time_s = self._position_s()
-            yield LazyFrame(time_s, self._convert)
-
-    def _convert(self) -> Array | None:
-        _, image = self._capture.retrieve()
-        return image
-
-    def _position_s(self) -> float:
-        stamped_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-        if stamped_s:
-            return stamped_s
-        # A bare H.264 file, as a Pi's camera records it, has no timestamps.
-        frames_before = self._capture.get(cv2.CAP_PROP_POS_FRAMES) - 1
-        rate = max(self._capture.get(cv2.CAP_PROP_FPS), 1)
-        return frames_before / rate
+def _decoded(path: Path) -> Iterator[LazyFrame]:
+    decoder = None
+    with contextlib.closing(file_packets(path)) as packets:
+        for packet in packets:
+            decoder = decoder or Decoder(packet.coding)
+            yield from decoder.decode(packet)
+    if decoder:
+        yield from decoder.finish()
 
 
 def video_frames(path: Path, wanted: Wanted = always) -> Frames:
     """The paced frames of a file, stamped with its own time, as fast as they can be read."""
-    try:
-        file = path.open("rb")
-    except OSError as error:
-        raise UserError(f"cannot read the video {path}: {error.strerror}; check the path") from error
-    with file, contextlib.closing(Decoder.of_file(file.fileno()).frames(wanted)) as frames:
-        first = next(frames, None)
-        if first is None:
-            raise UserError(f"{path} is not a video that OpenCV can decode; convert it to H.264 in MP4")
-        yield first
-        yield from frames
+    is_empty = True
+    for frame in paced(_decoded(path), wanted):
+        is_empty = False
+        yield frame
+    if is_empty:
+        raise not_a_video(path)

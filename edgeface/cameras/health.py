@@ -5,13 +5,16 @@ from typing import Literal
 
 from edgeface.vision.frames import Frame, glance
 
-Health = Literal["starting", "ok", "offline", "frozen", "dark", "resized", "paused"]
+Health = Literal["starting", "ok", "offline", "frozen", "dark", "overloaded", "degraded", "resized", "paused"]
 
-SILENT_S = 8  # longer than the decoder's timeout, whose own message says more
+SILENT_S = 8  # longer than a running stream's timeout, whose own message says more
 FROZEN_S = 12  # a compressed still scene repeats exactly, but only until its next keyframe
 RECONNECT_FROZEN_S = 2 * FROZEN_S  # a new connection often cures it; the health has shown it for a while by then
 DARK_S = 3  # longer than a camera takes to switch to infrared
 RESIZED_S = 5  # how long a change of size stays in the health, so that it can be noticed
+OVERLOADED_S = 5  # likewise for work that was left out; it is longer than the usual wait for a keyframe
+DAMAGED_S = 5  # and for a damaged frame
+SILENCE = "no frames are coming"
 
 
 class Vitals:
@@ -22,18 +25,20 @@ class Vitals:
         self._may_be_silent = may_be_silent
         self._problem = ""
         self._glance = b""
-        self._shape: tuple[int, ...] | None = None
+        self._size: tuple[int, int] | None = None
         # When each of these last happened
         self._opened_s = -math.inf
         self._frame_s = -math.inf
         self._changed_s = -math.inf
         self._lit_s = -math.inf
         self._resized_s = -math.inf
+        self._behind_s = -math.inf
+        self._damaged_s = -math.inf
 
     def note_start(self, now_s: float) -> None:
         """The camera is switched on: what came before a pause no longer counts."""
         self._problem = ""
-        self._shape = None
+        self._size = None
         self._opened_s = now_s
         self._frame_s = -math.inf
 
@@ -47,25 +52,35 @@ class Vitals:
     def note_silence(self) -> None:
         """A problem already known stays, since it names the cause."""
         if not self._problem:
-            self._problem = "no frames are coming"
+            self._problem = SILENCE
+
+    def note_behind(self, now_s: float) -> None:
+        """Frames came faster than they could be decoded or looked at."""
+        self._behind_s = now_s
+
+    def is_overloaded(self, now_s: float) -> bool:
+        return now_s - self._behind_s < OVERLOADED_S
 
     def note_frame(self, frame: Frame) -> None:
-        is_first = self._shape is None
-        pixels = glance(frame.image).tobytes()
+        is_first = self._size is None
+        pixels = glance(frame.pixels).tobytes()
         if is_first or pixels != self._glance:
             self._changed_s = frame.time_s
         if is_first or not frame.black:
             self._lit_s = frame.time_s
-        if not is_first and not frame.still and frame.image.shape != self._shape:  # lone pictures come in any size
+        is_resized = not is_first and frame.picture.stored_size != self._size
+        if is_resized and not frame.still:  # lone pictures come in any size
             self._resized_s = frame.time_s
+        if frame.picture.is_damaged:
+            self._damaged_s = frame.time_s
         self._glance = pixels
         self._frame_s = frame.time_s
-        self._shape = frame.image.shape
+        self._size = frame.picture.stored_size
         self._problem = ""
 
     def is_silent(self, now_s: float, pause_s: float) -> bool:
         """Whether a frame is overdue from a source that waits `pause_s` between frames."""
-        if self._may_be_silent:
+        if self._may_be_silent or self.is_overloaded(now_s):
             return False
         return now_s - max(self._frame_s, self._opened_s) > SILENT_S + pause_s
 
@@ -74,17 +89,23 @@ class Vitals:
         unchanged_s = self._frame_s - max(self._opened_s, self._changed_s)
         return self._can_freeze and unchanged_s > RECONNECT_FROZEN_S
 
-    def health(self, now_s: float) -> tuple[Health, str]:
+    def health(self, now_s: float, detail_problem: str = "") -> tuple[Health, str]:
         """The gravest state that applies, and its cause in words if it is a fault."""
         problem = self._problem  # read once, since the reader may clear it meanwhile
         if problem:
             return "offline", problem
-        if self._shape is None:
+        if self._size is None:
             return ("ok", "") if self._may_be_silent else ("starting", "")
         if self._frame_s - self._lit_s > DARK_S:
             return "dark", "the scene is too dark to see a face"
         if self._can_freeze and self._frame_s - self._changed_s > FROZEN_S:
             return "frozen", "the picture has stopped changing"
+        if self.is_overloaded(now_s):
+            return "overloaded", "frames are left out for lack of CPU; use a smaller stream, or fewer cameras"
+        if now_s - self._damaged_s < DAMAGED_S:
+            return "degraded", "its video comes damaged, and such frames name nobody; check the network"
+        if detail_problem:
+            return "degraded", f"its `detail` has failed, so small faces are missed: {detail_problem}"
         if now_s - self._resized_s < RESIZED_S:
             return "resized", "the frame size changed"
         return "ok", ""

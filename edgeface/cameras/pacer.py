@@ -1,4 +1,4 @@
-"""Which of a video's frames are converted to pixels and passed on. It reads no clock, and knows no decoder."""
+"""Which of a video's frames are passed on. It reads no clock, and knows no decoder."""
 
 import math
 from collections.abc import Callable, Generator, Iterable
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from edgeface.vision.align import Array
 from edgeface.vision.frames import Frame, Wanted, is_black
+from edgeface.vision.pictures import Picture
 
 FRAME_GAP_S = 0.095  # about ten frames a second follow a walker; just under 0.1, so that a 10 Hz camera loses none
 JITTER_S = FRAME_GAP_S / 3  # a frame this early or late still counts as on time
@@ -14,10 +15,10 @@ Frames = Generator[Frame, None, None]
 
 
 class LazyFrame(NamedTuple):
-    """A decoded frame that has not been converted, which is a large part of its cost."""
+    """A frame on which no more work has been done than the next ones need."""
 
     time_s: float
-    convert: Callable[[], Array | None]  # to BGR, or None if it is damaged; valid only until the next is decoded
+    convert: Callable[[], Array | Picture | None]  # None if nothing of it can be read
 
 
 class Pacer:
@@ -31,6 +32,14 @@ class Pacer:
         self._due_s = -math.inf
         self._skipped_last = False
 
+    def is_due(self, time_s: float) -> bool:
+        """From any thread: whether a frame of this time would pass, after those before it have been offered."""
+        early_s = self._due_s - JITTER_S - time_s
+        if early_s > 0:
+            return False
+        has_missed_a_turn = self._skipped_last or early_s <= -FRAME_GAP_S
+        return has_missed_a_turn or self._wanted(time_s)
+
     def offer(self, frame: LazyFrame) -> Frame | None:
         if frame.time_s < self._due_s - JITTER_S:
             return None
@@ -43,13 +52,13 @@ class Pacer:
             return None
         self._skipped_last = False
 
-        image = frame.convert()
-        if image is None:
+        pixels = frame.convert()
+        if pixels is None:
             return None
-        black = is_black(image)
+        black = is_black(pixels)
         if not black:  # some infrared cameras light only every other frame, so a black one does not use up the turn
             self._due_s = next_due_s
-        return Frame(image, frame.time_s, black=black)
+        return Frame(pixels, frame.time_s, black=black)
 
 
 def paced(decoded: Iterable[LazyFrame], wanted: Wanted) -> Frames:

@@ -1,24 +1,27 @@
 """A class for each kind of camera. One that fails raises UserError, with no secret in it."""
 
 import contextlib
-import os
 import queue
-import signal
-import subprocess
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
 
-from edgeface.cameras.decoder import Decoder, video_frames
+from edgeface.cameras import failures
+from edgeface.cameras.command import Command
+from edgeface.cameras.live import CHECK_STOP_S, Connection
+from edgeface.cameras.network import stream_packets
 from edgeface.cameras.pacer import Frames
-from edgeface.cameras.snapshots import fetch_image, still_frame
+from edgeface.cameras.packets import TICKS_PER_S, Packets, file_packets
+from edgeface.cameras.snapshots import still_frame
+from edgeface.cameras.usb import usb_packets
+from edgeface.cameras.web import WebCamera
+from edgeface.config_camera import CameraSettings
 from edgeface.errors import UserError
 from edgeface.vision.frames import Wanted
 
 WAITING_PICTURES = 4  # from a topic; more are dropped, so that a burst cannot fill the memory
-CHECK_STOP_S = 0.5  # how often a reader that waits for such a picture looks whether it should stop
 
 
 class Source(ABC):
@@ -40,105 +43,101 @@ class Source(ABC):
         raise TypeError(f"a {type(self).__name__} fetches its own pictures")
 
 
-class FileSource(Source):
+class VideoSource(Source):
+    def __init__(self, settings: CameraSettings, on_behind: Callable[[], None] = lambda: None) -> None:
+        """`on_behind` is called whenever decoding does not keep up."""
+        self._settings = settings
+        self._on_behind = on_behind
+
+    @abstractmethod
+    def packets(self, stop: threading.Event) -> Packets:
+        """Open the camera, and read as they come, with times on the monotonic clock."""
+
+    def frames(self, stop: threading.Event, wanted: Wanted) -> Frames:
+        return self._frames_of(self.packets(stop), stop, wanted)
+
+    def _frames_of(self, packets: Packets, stop: threading.Event, wanted: Wanted) -> Frames:
+        connection = Connection(packets, wanted, hardware=self._settings.hardware_decoding, on_behind=self._on_behind)
+        try:
+            yield from connection.frames(stop, may_pause=self.is_recording)
+        finally:
+            self.interrupt()
+            connection.close()
+        if not self.is_recording:
+            raise UserError(failures.ENDED)
+
+
+class FileSource(VideoSource):
     """A video file, played once at its own pace."""
 
     is_recording = True
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-
-    def frames(self, stop: threading.Event, wanted: Wanted) -> Frames:
+    def packets(self, stop: threading.Event) -> Packets:
         started_s = None
-        for frame in video_frames(self._path):  # `wanted` goes by the clock, and this reads ahead of it
+        for packet in file_packets(Path(self._settings.address)):
             if started_s is None:
-                started_s = time.monotonic() - frame.time_s
-            shown_s = started_s + frame.time_s
-            stop.wait(shown_s - time.monotonic())
-            yield frame._replace(time_s=shown_s)
+                started_s = time.monotonic() - packet.time_s
+            if stop.wait(started_s + packet.time_s - time.monotonic()):
+                return
+            if packet.data.pts is not None:
+                packet.data.pts += round(started_s * TICKS_PER_S)
+            yield packet._replace(time_s=started_s + packet.time_s)
 
 
-class UsbSource(Source):
+class UsbSource(VideoSource):
     """A video device, by its number or its path."""
 
-    def __init__(self, address: str) -> None:
-        self._address = address
-
-    def frames(self, stop: threading.Event, wanted: Wanted) -> Frames:
-        decoder = Decoder.of_device(self._address)
-        if not decoder.is_open:
-            raise UserError("cannot open it; is it plugged in, free, and is this user in the video group?")
-        yield from decoder.frames(wanted)
-        raise UserError("the stream ended")
+    def packets(self, stop: threading.Event) -> Packets:
+        return usb_packets(self._settings)
 
 
-class StreamSource(Source):
+class StreamSource(VideoSource):
     """RTSP, or any other URL that FFmpeg can read."""
 
-    def __init__(self, address: str) -> None:
-        self._address = address
+    def packets(self, stop: threading.Event) -> Packets:
+        return stream_packets(self._settings.address, self._settings.ca_file)
+
+
+class HttpSource(StreamSource):
+    """A URL that answers with one image is polled. MJPEG is read here, and other video by FFmpeg."""
 
     def frames(self, stop: threading.Event, wanted: Wanted) -> Frames:
-        decoder = Decoder.of_stream(self._address)
-        if not decoder.is_open:
-            raise UserError("cannot open it; check the address, path, login and network")
-        yield from decoder.frames(wanted)
-        raise UserError("the stream ended")
+        with contextlib.ExitStack() as stack:
+            camera = stack.enter_context(WebCamera(self._settings.address, self._settings.ca_file))
+            while (answer := camera.ask()) == "image":
+                self.pause_s = self._settings.poll_s
+                yield still_frame(camera.image())
+                if stop.wait(self._settings.poll_s):
+                    return
+            if answer == "mjpeg":
+                stack.pop_all()  # the thread that reads its packets closes it
+        packets = camera.packets() if answer == "mjpeg" else super().packets(stop)
+        yield from self._frames_of(packets, stop, wanted)
+
+    def packets(self, stop: threading.Event) -> Packets:
+        with contextlib.ExitStack() as stack:
+            camera = stack.enter_context(WebCamera(self._settings.address, self._settings.ca_file))
+            answer = camera.ask()
+            if answer == "image":
+                raise UserError("it answers with one image; give the address of a stream")
+            if answer == "mjpeg":
+                stack.pop_all()
+        yield from camera.packets() if answer == "mjpeg" else super().packets(stop)
 
 
-class HttpSource(Source):
-    """A URL that answers with one image is polled; anything else is a stream."""
-
-    def __init__(self, address: str, poll_s: float) -> None:
-        self._address = address
-        self._poll_s = poll_s
-
-    def frames(self, stop: threading.Event, wanted: Wanted) -> Frames:
-        while True:
-            image = fetch_image(self._address)
-            if image is None:
-                break
-            self.pause_s = self._poll_s
-            yield still_frame(image)
-            stop.wait(self._poll_s)
-        yield from StreamSource(self._address).frames(stop, wanted)
-
-
-class CommandSource(Source):
+class CommandSource(VideoSource):
     """A program that writes video to its standard output."""
 
-    def __init__(self, command: Sequence[str]) -> None:
-        self._command = command
-        self._child: subprocess.Popen[bytes] | None = None
+    _running: Command | None = None
 
-    def frames(self, stop: threading.Event, wanted: Wanted) -> Frames:
-        with self._start() as child:
-            self._child = child
-            assert child.stdout is not None
-            try:
-                yield from Decoder.of_pipe(child.stdout.fileno()).frames(wanted)
-            finally:
-                self.interrupt()
-                self._child = None
-        raise UserError(f"the command ended with status {child.returncode}; run it by hand to see why")
+    def packets(self, stop: threading.Event) -> Packets:
+        assert self._settings.command is not None
+        self._running = Command(self._settings.command)
+        return self._running.packets()
 
     def interrupt(self) -> None:
-        child = self._child  # read once, since the reader may clear it meanwhile
-        if child:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)  # a shell's children hold the pipe too
-
-    def _start(self) -> "subprocess.Popen[bytes]":
-        try:
-            return subprocess.Popen(
-                self._command,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,  # its complaints can hold a password from its arguments
-                start_new_session=True,  # a process group of its own, for `interrupt`
-            )
-        except OSError as error:
-            raise UserError(f"cannot run it: {error.strerror}") from error
+        if self._running:
+            self._running.kill()
 
 
 class TopicSource(Source):
@@ -165,3 +164,12 @@ class TopicSource(Source):
     def offer(self, image: bytes) -> None:
         with contextlib.suppress(queue.Full):
             self._images.put_nowait(image)
+
+
+VIDEO_SOURCES: dict[str, Callable[..., VideoSource]] = {
+    "file": FileSource,
+    "usb": UsbSource,
+    "stream": StreamSource,
+    "http": HttpSource,
+    "command": CommandSource,
+}

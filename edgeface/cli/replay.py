@@ -13,11 +13,22 @@ from edgeface.cli import options
 @click.argument("video", type=options.PATH)
 @options.as_json
 @click.option("--annotate", type=options.PATH, metavar="OUT.mp4", help="Also write the video with boxes and names.")
-def replay(model: Path, video: Path, as_json: bool, annotate: Path | None) -> None:
+@click.option("--detail", type=options.PATH, metavar="VIDEO", help="The same recording in more pixels.")
+@options.config
+@click.option("--camera", metavar="NAME", help="Whose settings in that file apply.  [default: the first camera's]")
+def replay(
+    model: Path,
+    video: Path,
+    as_json: bool,
+    annotate: Path | None,
+    detail: Path | None,
+    config_file: Path | None,
+    camera: str | None,
+) -> None:
     """Print the events of a video file, as fast as possible."""
     import msgspec
 
-    for event in edgeface.load(model).replay(video, annotate):
+    for event in edgeface.load(model).replay(video, annotate, detail=detail, config=config_file, camera=camera):
         if as_json:
             click.echo(msgspec.json.encode(event))
         else:

@@ -23,7 +23,9 @@ def run(config_file: Path | None, **flags: Any) -> None:
 
     tune_process()
 
+    from edgeface.cameras.network import bypass_proxy
     from edgeface.config import load, unlock
     from edgeface.daemon.service import serve
 
+    bypass_proxy()
     serve(lambda: unlock(load(config_file, **flags), config_file))

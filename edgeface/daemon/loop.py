@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from edgeface.cameras.camera import Camera
 from edgeface.config import Config
+from edgeface.config_camera import MOST_CAMERAS, CameraSettings
 from edgeface.control import BrokerState, Command, Control, LivePicture, Pause, Status, UseModel
 from edgeface.daemon import systemd
 from edgeface.daemon.dispatch import Dispatcher
@@ -21,7 +22,6 @@ from edgeface.visits.watcher import LEAVE_AFTER_S, Watcher
 from edgeface.workers import Problem, Worker
 
 BEAT_S = 0.5  # between chores: how late a visit can end, or a change of health show
-MISSED_POLLS = 2.5  # a visit on a snapshot camera outlasts one picture without the face
 
 
 class Lookout(NamedTuple):
@@ -36,20 +36,24 @@ def _to_epoch(time_s: float) -> float:
     return time.time() - time.monotonic() + time_s
 
 
+def _make_lookout(settings: CameraSettings, node: str, model: Model, control: Control) -> Lookout:
+    watcher = Watcher(
+        model,
+        node,
+        settings.name,
+        smallest_px=settings.min_face_px,
+        ignore=settings.ignore,
+        has_detail=settings.detail is not None,
+        run=os.urandom(8).hex(),
+        to_epoch=_to_epoch,
+    )
+    return Lookout(Camera(settings, control.attention, watcher.wants, watcher.wants_detail), watcher)
+
+
 def make_lookouts(config: Config, control: Control) -> dict[str, Lookout]:
-    lookouts = {}
-    for settings in config.camera:
-        watcher = Watcher(
-            control.status.model,
-            config.node,
-            settings.name,
-            smallest_px=settings.min_face_px,
-            ignore=settings.ignore,
-            run=os.urandom(8).hex(),
-            to_epoch=_to_epoch,
-        )
-        lookouts[settings.name] = Lookout(Camera(settings, control.attention, watcher.wants), watcher)
-    return lookouts
+    """The loop adds to them: a source with + gets a camera for each topic, at its first picture."""
+    model = control.status.model
+    return {settings.name: _make_lookout(settings, config.node, model, control) for settings in config.camera}
 
 
 class VisionLoop:
@@ -65,6 +69,8 @@ class VisionLoop:
         retrainer: Retrainer,
         workers: Sequence[Worker],
     ) -> None:
+        self._node = config.node
+        self._most_lookouts = len(lookouts) + MOST_CAMERAS
         self._control = control
         self._lookouts = lookouts
         self._dispatcher = dispatcher
@@ -102,13 +108,26 @@ class VisionLoop:
 
     def watch(self, camera_name: str, frame: Frame) -> None:
         camera, watcher = self._lookouts[camera_name]
-        watcher.leave_after_s = LEAVE_AFTER_S
-        if frame.still:
-            watcher.leave_after_s = max(LEAVE_AFTER_S, MISSED_POLLS * camera.settings.poll_s)
+        watcher.leave_after_s = max(LEAVE_AFTER_S, camera.blind_s)
         self._dispatcher.emit(watcher.step(frame))
         self._metrics.frame_age.labels(camera_name).observe(time.monotonic() - frame.time_s)
 
+    def _sort_strays(self) -> None:
+        """Give each picture of a source with + to the camera of its own topic."""
+        for camera, _ in list(self._lookouts.values()):
+            while camera.strays:
+                topic, image = camera.strays.popleft()
+                settings = camera.settings.for_topic(topic)
+                if settings.name not in self._lookouts and len(self._lookouts) < self._most_lookouts:
+                    self._lookouts[settings.name] = _make_lookout(settings, self._node, self._model, self._control)
+                    self._lookouts[settings.name].camera.start()
+                    self._do_chores()  # its state goes out before its first event
+                lookout = self._lookouts.get(settings.name)
+                if lookout and lookout.camera.settings.source == settings.source:
+                    lookout.camera.offer(image)
+
     def _take_frames(self) -> None:
+        self._sort_strays()
         for name, (camera, _) in self._lookouts.items():
             frame = camera.take()
             if frame:
@@ -158,7 +177,8 @@ class VisionLoop:
     def _do_chores(self) -> None:
         now_s = time.monotonic()
         for name, (camera, watcher) in self._lookouts.items():
-            self._dispatcher.emit(watcher.tick(now_s))
+            if not camera.is_overloaded:  # its frames come late, and must tell the time themselves
+                self._dispatcher.emit(watcher.tick(now_s))
             health, detail = camera.health(now_s)
             self._dispatcher.roster.set_health(name, health, detail)
         self._dispatcher.tick(now_s)

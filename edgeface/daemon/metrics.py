@@ -19,7 +19,7 @@ class Metrics:
             "edgeface_frame_age_seconds",
             "From a frame's arrival to the end of the work on it",
             ["camera"],
-            buckets=(0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1),
+            buckets=(0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5),
             registry=registry,
         )
         self._camera_ok = Gauge(

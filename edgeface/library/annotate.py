@@ -32,8 +32,10 @@ def annotated(frames: Iterable[Frame], watcher: Watcher, output: Path) -> Genera
             for face in watcher.faces_in_view():
                 _draw(image, face, font)
             if writer is None:
-                height, width = image.shape[:2]
-                writer = cv2.VideoWriter(draft.name, cv2.VideoWriter.fourcc(*"mp4v"), RATE, (width, height))
+                size = frame.picture.size
+                writer = cv2.VideoWriter(draft.name, cv2.VideoWriter.fourcc(*"mp4v"), RATE, size)
+            if frame.picture.size != size:  # the writer would leave it out
+                image = cv2.resize(image, size)
             # The copy has a fixed rate, so a frame is repeated or left out to keep the video's own time.
             while written <= frame.time_s * RATE + 0.5:
                 writer.write(image)

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from edgeface.cameras.decoder import video_frames
-from edgeface.errors import ModelError, UserError
-from edgeface.library.annotate import annotated
+from edgeface.config import camera_to_replay
+from edgeface.errors import ModelError
 from edgeface.library.feed import Feed
 from edgeface.library.images import checked_image
 from edgeface.recognition import model_folder
@@ -65,21 +64,24 @@ class Recogniser:
             for face, match in zip(photo.faces, matches, strict=True)
         ]
 
-    def replay(self, video: str | PathLike[str], annotate: str | PathLike[str] | None = None) -> Iterator[Event]:
+    def replay(
+        self,
+        video: str | PathLike[str],
+        annotate: str | PathLike[str] | None = None,
+        *,
+        detail: str | PathLike[str] | None = None,
+        config: str | PathLike[str] | None = None,
+        camera: str | None = None,
+    ) -> Iterator[Event]:
         """The events of a video file, the same on every run. Their times count from its start.
 
-        `annotate` names an MP4 file to write, with the boxes and names drawn in.
+        `annotate` names an MP4 file to write, with the boxes and names drawn in. `detail` is the same recording in more
+        pixels. `config` is the daemon's file, whose `camera` of that name, or first camera, gives the settings.
         """
-        video, watcher = Path(video), Watcher(self._model, "replay", "video")
-        if annotate is None:
-            frames = video_frames(video, watcher.wants)
-        else:
-            output = Path(annotate)
-            if output.exists() and video.exists() and output.samefile(video):
-                raise UserError("the annotated copy would overwrite the video; name another file")
-            frames = annotated(video_frames(video), watcher, output)
-        for notice in watcher.play(frames):
-            yield notice.event
+        from edgeface.library.replay import events_of  # FFmpeg takes 15 MB, which a program for photos can do without
+
+        settings = camera_to_replay(_path(config), camera, Path(video), _path(detail))
+        yield from events_of(self._model, settings, _path(annotate))
 
     def feed(self, camera: str = "video", node: str = "library") -> Feed:
         """For one camera whose frames the caller reads. Events carry these two names."""
@@ -94,6 +96,10 @@ class Recogniser:
                 f"{self._folder} has no {SUBSPACE}; train it again, with a method other than ebgm"
             ) from error
         return Subspace(saved["mean"], saved["w_pca"], int(saved["dropped"]), saved["w_fld"])
+
+
+def _path(name: str | PathLike[str] | None) -> Path | None:
+    return None if name is None else Path(name)
 
 
 def load(model: str | PathLike[str]) -> Recogniser:

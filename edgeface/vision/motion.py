@@ -13,8 +13,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edgeface.vision.align import Array, Box, grey_of
+from edgeface.vision.align import Array, Box
 from edgeface.vision.frames import Frame
+from edgeface.vision.pictures import Picture, Size
 
 # What counts as a change
 COLUMNS = 80  # of cells; in a 640 px frame the smallest face is then four cells wide
@@ -84,7 +85,7 @@ class Gate:
 
     def search(self, frame: Frame, followed: Sequence[Box]) -> Search | None:
         """None while there is nothing new, apart from the faces already `followed`, or while it is too soon."""
-        height_px, width_px = frame.image.shape[:2]
+        width_px, height_px = frame.picture.size
         is_resized = (width_px, height_px) != (self._width_px, self._height_px)
         sweep = frame.still or is_resized or frame.time_s >= self._sweep_s
         if not sweep and not self.is_due(frame.time_s):
@@ -92,7 +93,7 @@ class Gate:
         self._width_px = width_px
         self._height_px = height_px
 
-        cells = _cells(frame.image)
+        cells = cells_of(frame.picture)
         thorough = sweep or frame.time_s >= self._thorough_s
         area: Box | None
         if sweep:
@@ -100,7 +101,7 @@ class Gate:
         elif thorough:
             area = self._changed_area(cells, left_out=followed)
         else:
-            area = self._changed_area(cells, left_out=_bodies(followed))
+            area = self._changed_area(cells, left_out=bodies(followed))
         if area is None:
             self._check_s = frame.time_s + CHECK_S
             return None
@@ -134,17 +135,13 @@ class Gate:
     def _changed_area(self, cells: Array, left_out: Sequence[Box]) -> Box | None:
         """The pixels around all that changed since the last search, outside `left_out` and the ignored areas."""
         assert self._searched is not None  # the first frame is a sweep
-        changed = _changed_cells(cells, self._searched)
-        rows = len(cells)
+        changed = changed_cells(cells, self._searched)
+        if cv2.countNonZero(changed) < LEAST_CELLS:
+            return None
         cell_px = self._width_px / COLUMNS
-        for area in self._ignore:
-            _clear(changed, np.multiply(area, (COLUMNS, rows, COLUMNS, rows)))
-        for box in left_out:
-            _clear(changed, np.divide(box, cell_px))
-        changed_nearby = cv2.boxFilter(changed, -1, (3, 3), normalize=False)
-        changed &= changed_nearby >= LEAST_CELLS
+        clear(changed, self._ignore, left_out, cell_px)
 
-        x, y, width, height = (side * cell_px for side in cv2.boundingRect(changed))
+        x, y, width, height = (side * cell_px for side in cv2.boundingRect(clumps(changed)))
         if width == 0:
             return None
         margin = max(LEAST_MARGIN_PX, MARGIN_SHARE * min(width, height))
@@ -160,15 +157,23 @@ def _contains(area: Area, across: float, down: float) -> bool:
     return 0 <= across - left <= width and 0 <= down - top <= height
 
 
-def _cells(image: Array) -> Array:
-    """(rows, COLUMNS) grey levels. Shrinking in two steps averages more pixels into each, which lowers the noise."""
-    height_px, width_px = image.shape[:2]
+def cells_of(picture: Picture) -> Array:
+    """(rows, COLUMNS) grey levels."""
+    width_px, height_px = picture.size
     rows = max(round(COLUMNS * height_px / width_px), 1)
-    double = grey_of(cv2.resize(image, (2 * COLUMNS, 2 * rows)))
-    return cv2.resize(double, (COLUMNS, rows))
+    return picture.grey((COLUMNS, rows), _average)
 
 
-def _changed_cells(cells: Array, before: Array) -> Array:
+def _average(image: Array, size: Size) -> Array:
+    """Each step averages four pixels, so a cell is the mean of up to 64, and has an eighth of their noise."""
+    width, height = size
+    for factor in (4, 2):
+        if image.shape[1] > factor * width:
+            image = cv2.resize(image, (factor * width, factor * height))
+    return cv2.resize(image, size)
+
+
+def changed_cells(cells: Array, before: Array) -> Array:
     """1 for each cell that changed by more than this scene's light and noise explain, and 0 for the others."""
     change = cv2.absdiff(cells, before)
     brightness = cv2.mean(cells)[0]
@@ -178,12 +183,22 @@ def _changed_cells(cells: Array, before: Array) -> Array:
     return (change > least).astype(np.uint8)
 
 
-def _clear(changed: Array, box_in_cells: Array) -> None:
-    left, top, width, height = (round(side) for side in box_in_cells)
-    cv2.rectangle(changed, (left, top, width, height), 0, cv2.FILLED)
+def clumps(changed: Array) -> Array:
+    """The changed cells that are not alone."""
+    changed_nearby = cv2.boxFilter(changed, -1, (3, 3), normalize=False)
+    return changed & (changed_nearby >= LEAST_CELLS)
 
 
-def _bodies(faces: Sequence[Box]) -> list[Box]:
+def clear(changed: Array, areas: Sequence[Area], boxes: Sequence[Box], cell_px: float) -> None:
+    """Set the cells of these parts of the frame to 0."""
+    rows = len(changed)
+    in_cells = [(x * COLUMNS, y * rows, width * COLUMNS, height * rows) for x, y, width, height in areas]
+    in_cells += [(x / cell_px, y / cell_px, width / cell_px, height / cell_px) for x, y, width, height in boxes]
+    for box in in_cells:
+        cv2.rectangle(changed, [round(side) for side in box], 0, cv2.FILLED)
+
+
+def bodies(faces: Sequence[Box]) -> list[Box]:
     """Each head, and the trunk with its arms: they move all the time, and seldom bring a new face."""
     parts = []
     for x, y, width, height in faces:

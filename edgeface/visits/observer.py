@@ -21,6 +21,8 @@ class Observer:
 
     def grade(self, frame: Frame, face: Face, neighbours: Sequence[Box]) -> Grade:
         """Cheap, since it runs no network. `neighbours` are the other faces in view."""
+        if frame.picture.is_damaged:  # the decoder's guesses are no evidence
+            return Grade(0.0, 0.0)
         quality = quality_of(face, frame.image.shape)
         if _has_room(face.box, neighbours, frame_width_px=frame.image.shape[1]):
             return Grade(quality, quality)

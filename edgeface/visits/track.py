@@ -7,6 +7,7 @@ import numpy as np
 
 from edgeface.vision.align import Array
 from edgeface.vision.landmarks import Face
+from edgeface.visits.lens import with_points
 from edgeface.visits.policy import Policy
 
 _AT_REST = np.zeros(2)
@@ -37,6 +38,10 @@ class Track(NamedTuple):
         return self._replace(
             face=face, seen_s=time_s, looks=looks, in_view=True, velocity=velocity, interruptions=interruptions
         )
+
+    def scaled(self, factors: Array) -> "Track":
+        """In a frame whose width and height are these multiples of the last one's."""
+        return self._replace(face=with_points(self.face, self.face.points * factors), velocity=self.velocity * factors)
 
     def lost(self) -> "Track":
         return self._replace(in_view=False, velocity=_AT_REST)

@@ -1,11 +1,14 @@
 """One camera's core: frames in, events out. Replay, the tests and the daemon all run this.
 
 The tracker, the observer and the visits never call each other. The watcher hands each one's results to the next, and
-tells the tracker what the visits need of it: how long a face may rest, and which tracks to split or forget.
+tells the tracker what the visits need of it: how long a face may rest, and which tracks to split or forget. For a
+camera with a `detail`, the scout says when that is needed, and the stages then see it through a lens.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+
+import msgspec
 
 from edgeface.recognition.embedder import EMBEDDER
 from edgeface.recognition.model import Model
@@ -15,8 +18,10 @@ from edgeface.vision.landmarks import Face
 from edgeface.vision.motion import Area
 from edgeface.visits.decisions import Visits
 from edgeface.visits.events import FaceInView, Notice, Origin
+from edgeface.visits.lens import Lens, Sighting
 from edgeface.visits.observer import Observer
 from edgeface.visits.policy import POLICY, Policy
+from edgeface.visits.scout import Scout
 from edgeface.visits.track import Track
 from edgeface.visits.tracker import Tracker
 from edgeface.visits.visit import Visit
@@ -29,6 +34,7 @@ class _Snapshot:
     """All that other threads may read. The watcher's own thread replaces it whole, after each change."""
 
     due_s: float  # of the next search, or the next `unclear`
+    wants_detail: bool
     leave_after_s: float
     tracks: tuple[Track, ...]
     rests_s: tuple[float, ...]  # one for each track
@@ -36,7 +42,7 @@ class _Snapshot:
 
 
 class Watcher:
-    """One thread drives it. Any thread may call `wants`, `faces_in_view` and `followed_faces`."""
+    """One thread drives it. Any thread may call `wants`, `wants_detail`, `faces_in_view` and `followed_faces`."""
 
     def __init__(
         self,
@@ -46,6 +52,7 @@ class Watcher:
         *,
         smallest_px: int = SMALLEST_FACE_PX,
         ignore: Sequence[Area] = (),
+        has_detail: bool = False,
         run: str = "",
         to_epoch: Callable[[float], float] = float,
         policy: Policy = POLICY,
@@ -55,6 +62,8 @@ class Watcher:
         self._policy = policy
         self._find = model.find
         self._tracker = Tracker(smallest_px, ignore, policy)
+        self._scout = Scout(smallest_px, ignore, policy) if has_detail else None
+        self._to_stored = (1.0, 1.0)  # from the frames' square pixels to the camera's own, across and down
         self._observer = Observer(model, policy)
         self._visits = Visits(Origin(node, camera, run, to_epoch), model.gallery, EMBEDDER.likeness.same_face, policy)
         self._snapshot = self._take_snapshot()
@@ -69,6 +78,10 @@ class Watcher:
             for track, rest_s in zip(snapshot.tracks, snapshot.rests_s, strict=True)
         )
 
+    def wants_detail(self) -> bool:
+        """Whether the next frame should bring the camera's larger picture."""
+        return self._snapshot.wants_detail
+
     def faces_in_view(self) -> tuple[FaceInView, ...]:
         """Where each face is, and what its visit has come to."""
         return self._snapshot.faces_in_view
@@ -81,25 +94,20 @@ class Watcher:
         """Take in the next frame, and return the events that it brings."""
         notices = self._end_those_gone(frame.time_s)
         if not frame.black:
-            self._track(frame)
-            with_new_evidence = self._observe_all(frame)
-            notices += self._visits.decide(with_new_evidence, frame.time_s, final=frame.still)
+            notices += self._look_at(frame)
         notices += self._visits.tell_undecided(frame.time_s)
-        self._snapshot = self._take_snapshot()
-        return notices
+        return self._publish(notices)
 
     def tick(self, now_s: float) -> list[Notice]:
         """The events that time alone brings, when no frame comes to do it."""
         notices = self._end_those_gone(now_s)
         notices += self._visits.tell_undecided(now_s)
-        self._snapshot = self._take_snapshot()
-        return notices
+        return self._publish(notices)
 
     def finish(self, now_s: float) -> list[Notice]:
         """End every visit."""
         notices = self._visits.end(list(self._visits), now_s)
-        self._snapshot = self._take_snapshot()
-        return notices
+        return self._publish(notices)
 
     def play(self, frames: Iterable[Frame]) -> Iterator[Notice]:
         """The events of a whole recording."""
@@ -120,34 +128,49 @@ class Watcher:
             view = self._observer.view_of(visit.portrait, now_s)
             if view:
                 self._visits.restore(visit, view)
-        self._snapshot = self._take_snapshot()
-        return notices
+        return self._publish(notices)
 
     def _end_those_gone(self, now_s: float) -> list[Notice]:
         gone = [visit for visit in self._visits if visit.track.has_left(now_s, self.leave_after_s)]
         return self._visits.end(gone, now_s)
 
-    def _track(self, frame: Frame) -> None:
+    def _look_at(self, frame: Frame) -> list[Notice]:
+        notices = []
+        if not (self._scout and self._scout.awaits_detail(frame)):
+            lens = Lens(self._find, frame, frame.detail) if frame.detail else None
+            self._track(frame, lens)
+            with_new_evidence = self._observe_all(frame, lens)
+            notices = self._visits.decide(with_new_evidence, frame.time_s, final=frame.still)
+        if self._scout:
+            self._scout.review(frame, list(self._visits), self._find, self._tracker.ignores)
+        return notices
+
+    def _track(self, frame: Frame, lens: Lens | None) -> None:
+        (width, height), (stored_width, stored_height) = frame.picture.size, frame.picture.stored_size
+        self._to_stored = (stored_width / width, stored_height / height)
         rests_s = {visit.track.number: visit.rest_s for visit in self._visits}
         self._tracker.keep_only(rests_s.keys())  # a track ends with its visit
-        self._tracker.update(frame, self._find, rests_s)
+        leads = self._scout.searches(frame, self._tracker.tracks) if self._scout else []
+        self._tracker.update(frame, lens or self._find, rests_s, leads)
         self._visits.follow(self._tracker.tracks)
 
-    def _observe_all(self, frame: Frame) -> list[Visit]:
+    def _observe_all(self, frame: Frame, lens: Lens | None) -> list[Visit]:
         """Observe the faces that were seen in this frame. Returns the visits that got new evidence."""
         with_new_evidence = []
         for visit in self._visits:
             if visit.track.in_view and visit.track.seen_s == frame.time_s:
-                gainer = self._observe(visit, frame)
+                gainer = self._observe(visit, frame, lens)
                 if gainer:
                     with_new_evidence.append(gainer)
         self._visits.follow(self._tracker.tracks)  # some may have expired, or been handed over
         return with_new_evidence
 
-    def _observe(self, visit: Visit, frame: Frame) -> Visit | None:
+    def _observe(self, visit: Visit, frame: Frame, lens: Lens | None) -> Visit | None:
         """Observe one face, if that is due. Returns the visit that got evidence: a new one, if it is another's face."""
         track = visit.track
-        grade = self._observer.grade(frame, track.face, self._tracker.boxes_in_view(apart_from=track))
+        neighbours = self._tracker.boxes_in_view(apart_from=track)
+        seen = lens.close_up(track.face, neighbours) if lens else Sighting(frame, track.face, neighbours)
+        grade = self._observer.grade(seen.frame, seen.face, seen.neighbours)
         if not visit.wants_observation(grade, frame.time_s):
             return None
         if self._tracker.is_scenery(track.face, frame.time_s):
@@ -155,7 +178,7 @@ class Watcher:
             return None
 
         with_portrait = visit.wants_portrait(grade, frame.still)
-        observation = self._observer.observe(frame, track.face, grade, with_portrait=with_portrait)
+        observation = self._observer.observe(seen.frame, seen.face, grade, with_portrait=with_portrait)
         if self._visits.add(visit, observation):
             return visit
         if visit.is_displaced(observation):
@@ -163,15 +186,30 @@ class Watcher:
             return self._visits.split(visit, own_track, observation.portrait)
         return None
 
+    def _publish(self, notices: list[Notice]) -> list[Notice]:
+        """Show other threads the new state, and give the events their boxes in the camera's own pixels."""
+        self._snapshot = self._take_snapshot()
+        return [_scaled(notice, *self._to_stored) for notice in notices]
+
     def _take_snapshot(self) -> _Snapshot:
         visits = list(self._visits)
+        dues_s = [self._tracker.search_due_s, *(visit.unclear_due_s for visit in visits)]
+        if self._scout:
+            dues_s.append(self._scout.due_s)
         return _Snapshot(
-            due_s=min([self._tracker.search_due_s, *(visit.unclear_due_s for visit in visits)]),
+            due_s=min(dues_s),
+            wants_detail=self._scout is not None and self._scout.wants_detail,
             leave_after_s=self.leave_after_s,
             tracks=tuple(visit.track for visit in visits),
             rests_s=tuple(visit.rest_s for visit in visits),
             faces_in_view=tuple(_face_in_view(visit) for visit in visits if visit.track.in_view),
         )
+
+
+def _scaled(notice: Notice, across: float, down: float) -> Notice:
+    x, y, width, height = notice.event.box
+    box = round(x * across), round(y * down), round(width * across), round(height * down)
+    return notice._replace(event=msgspec.structs.replace(notice.event, box=box))
 
 
 def _face_in_view(visit: Visit) -> FaceInView:

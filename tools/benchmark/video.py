@@ -13,7 +13,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edgeface.cameras.decoder import open_stream, video_frames
+from edgeface.cameras.decoder import video_frames
 from edgeface.evaluate.tables import Cell, Table
 from edgeface.evaluate.video import SIGNERS
 from edgeface.recognition.model import Model
@@ -36,6 +36,11 @@ def side_by_side(jobs: dict[str, Callable[[], object]], rounds: int) -> dict[str
     """The median CPU ms of each. They take turns, so that a change in the machine's speed meets them all."""
     times = [[cpu_ms(job) for job in jobs.values()] for _ in range(rounds)]
     return dict(zip(jobs, np.median(times, axis=0).tolist(), strict=True))
+
+
+def open_stream(address: str) -> cv2.VideoCapture:
+    """As the usual loop opens it, but on one thread."""
+    return cv2.VideoCapture(address, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
 
 
 def _loop(capture: cv2.VideoCapture, step: Step, frames: int) -> None:
