@@ -6,15 +6,17 @@ import signal
 import sys
 import threading
 import time
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from conftest import need
 
+from edgeface.cameras import failures
 from edgeface.cameras.camera import Camera
 from edgeface.cameras.decoder import video_frames
-from edgeface.cameras.health import FROZEN_S, RECONNECT_FROZEN_S, SILENT_S
+from edgeface.cameras.health import FROZEN_S, RECONNECT_FROZEN_S
 from edgeface.cameras.sources import Source
 from edgeface.config import CameraSettings
 from edgeface.demo.stage import Pose, draw, record
@@ -177,12 +179,14 @@ def test_a_command_that_exits_shows_in_the_health(reader):
     assert problem_of(reader(command=python("pass"))).startswith("the command ended with status")
 
 
-def test_a_command_that_stays_silent_is_killed(reader, tmp_path):
-    running = tmp_path / "running"
-    silent = reader(command=python(f"import signal; open({str(running)!r}, 'w'); signal.pause()"))
-    until(running.exists)
-    silent.health(time.monotonic() + SILENT_S + 1)
-    until(lambda: f"status {-signal.SIGKILL}" in problem_of(silent))
+def test_a_command_that_stays_silent_is_killed_and_its_silence_is_named(reader, tmp_path, monkeypatch):
+    monkeypatch.setattr(failures, "FIRST_PICTURE_S", 2)
+    pids = tmp_path / "pids"
+    program = f"import os, signal; print(os.getpid(), file=open({str(pids)!r}, 'a'), flush=True); signal.pause()"
+    silent = reader(command=python(program))
+    until(lambda: problem_of(silent).startswith("no picture came in 2 s"))
+    first, _, *_ = until(lambda: pids.exists() and len(pids.read_text().split()) > 1 and pids.read_text().split())
+    assert not Path(f"/proc/{first}").exists()
 
 
 def health(heard, name="front"):
