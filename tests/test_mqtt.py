@@ -10,10 +10,12 @@ import pytest
 from conftest import ROOT, Browser, edgeface
 
 from edgeface.cameras.decoder import video_frames
+from edgeface.demo.stage import Pose, draw
 from edgeface.evaluate.video import SIGNERS
 from edgeface.recognition.gallery import Person
 from edgeface.store.history import History
 from edgeface.store.outbox import Outbox
+from edgeface.vision.photos import jpeg
 from edgeface.visits.events import timestamp
 from tools.rig import Subscriber, until
 
@@ -151,6 +153,34 @@ def test_a_restart_with_someone_in_view_is_no_second_arrival(start, camera, hear
     camera.show()
     until(lambda: not heard.latest("person/kofi")["present"] and heard.events("left"))
     assert {event["id"] for event in heard.events()} == {arrival["id"], f"{arrival['visit']}-left"}
+
+
+def test_an_unclear_visit_gets_its_end_after_a_kill(start, camera, heard, keep):
+    camera.poses = (Pose("stranger", scale=0.25),)
+    node = start(cameras={"front": f'source = "{camera.url}/stream"\nmin_face_px = 24'})
+    [unclear] = until(lambda: heard.events("unclear"))
+    outbox = keep(Outbox(node.state, "door"))
+    until(lambda: outbox.resume().unfinished)
+    node.stop()
+    camera.show()
+    node.start()
+    [left] = until(lambda: heard.events("left"))
+    assert (left["visit"], left["reason"]) == (unclear["visit"], "poor_view")
+    [visit] = until(keep(History(node.state, 30, 10)).visits)
+    assert (visit["id"], visit["outcome"]) == (unclear["visit"], "unclear")
+    check_payloads(heard)
+
+
+def test_each_topic_of_a_wildcard_is_a_camera_with_entities(mosquitto, start, heard):
+    start(cameras={"frigate": 'source = "mqtt:frigate/+/person/snapshot"'})
+    until(lambda: heard.payloads("status"))
+
+    def is_announced():
+        heard.client.publish("frigate/yard/person/snapshot", jpeg(draw([Pose("Zoe")])))
+        return heard.events("identified")
+
+    assert until(is_announced)[0]["camera"] == "frigate-yard"
+    until(lambda: "last_person_frigate-yard" in heard.latest("config")["components"])
 
 
 def test_an_event_waits_through_an_outage_and_a_kill(start, camera, broker, heard, keep):

@@ -53,13 +53,13 @@ class Publisher:
             self.link.subscribe(homeassistant.config_topic(config), self._on_own_discovery)
             self.link.subscribe(homeassistant.birth_topic(config), self._on_birth)
 
-    def forward_pictures(self, pattern: str, offer: Callable[[bytes], None]) -> None:
-        """Before the link starts."""
+    def forward_pictures(self, pattern: str, offer: Callable[[bytes, str], None]) -> None:
+        """Before the link starts. `offer` gets each picture and its topic."""
 
         def on_picture(message: MQTTMessage) -> None:
             # A retained picture is an old one: it would announce its face again at every connection.
             if message.payload and not message.retain:
-                offer(bytes(message.payload))
+                offer(bytes(message.payload), message.topic)
 
         self.link.subscribe(pattern, on_picture, is_vital=True)
 
