@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edgeface.recognition.grey_network import GreyNetwork, planes_of
-from edgeface.vision.align import Array
+from edgeface.vision.align import FACE_WIDTH, Array
 from tools.features.label import STORED
 from tools.networks import augment
 
@@ -14,6 +14,7 @@ FRAMING = GreyNetwork.framing
 STEP = FRAMING.span / FRAMING.width
 Y, X = (np.mgrid[:64, :64] + 0.5) * STEP - 0.5 + np.reshape([FRAMING.top, FRAMING.left], (2, 1, 1))
 UNITS = np.array([[1, 0, -FRAMING.left], [0, 1, -FRAMING.top]]) / STEP
+FACE_PX = FACE_WIDTH / STEP
 VIEWS, LAMPS = 4000, 1000
 
 
@@ -48,6 +49,9 @@ class Spoiler:
             image = cv2.copyMakeBorder(image[top:-bottom, left:-right], top, bottom, left, right, cv2.BORDER_REPLICATE)
         if random() < 0.6:
             image = augment.retone(image)
-        if random() < 0.45:
+        camera = random()
+        if camera < 0.25:
             image = augment.degrade(image, 1)
+        elif camera < 0.5:
+            image = augment.far_away(image, uniform(24, 48) / FACE_PX)
         return planes_of(image)

@@ -89,11 +89,11 @@ def deepened(start: Path, faces: Tensor, targets: Tensor) -> nn.Module:
 
 @click.command()
 @click.option("--start", type=Path, required=True, help="features.onnx of the first release.")
-@click.option("--steps", default=9715)
+@click.option("--steps", "rounds", multiple=True, default=(9715, 18_000), help="Of each round, in which the rate falls.")
 @click.argument("work", type=Path)
 @click.argument("output", type=Path)
-def main(start: Path, steps: int, work: Path, output: Path) -> None:
-    """Train on WORK/labelled.npz. A run resumes from WORK/tuned.pt."""
+def main(start: Path, rounds: tuple[int, ...], work: Path, output: Path) -> None:
+    """Train on WORK/labelled.npz. A run resumes from WORK/tuned-N.pt."""
     seed(0)
     labelled = Labelled(work / "labelled.npz")
     faces, targets = zip(*(labelled.batch() for _ in range(SAMPLE_BATCHES)), strict=True)
@@ -103,7 +103,8 @@ def main(start: Path, steps: int, work: Path, output: Path) -> None:
         faces, targets = labelled.batch()
         return 1 - torch.cosine_similarity(run(network, faces), targets).mean()
 
-    fit(network, cosine_distance, steps, work / "tuned.pt", PEAK)
+    for number, steps in enumerate(rounds, 1):
+        fit(network, cosine_distance, steps, work / f"tuned-{number}.pt", PEAK)
     export(network, torch.zeros(2, 2, 64, 64), output, ["features"], [0])
     halve(output)
 

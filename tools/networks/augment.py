@@ -75,10 +75,26 @@ def degrade(image: Array, strength: float) -> Array:
         gain = uniform(0.12, 1)
         image = cv2.addWeighted(image, gain, grain, uniform(0, 5 + 5 * gain) * strength, 0, dtype=cv2.CV_8U)
     if random() < 0.3:
-        shift = (randrange(8), randrange(8))
-        packed = cv2.imencode(".jpg", np.roll(image, shift, (0, 1)), [cv2.IMWRITE_JPEG_QUALITY, randint(12, 70)])[1]
-        image = np.roll(np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE)), np.negative(shift), (0, 1))
+        image = _compressed(image, quality=randint(12, 70))
     return image
+
+
+def far_away(image: Array, scale: float) -> Array:
+    """The same picture from a camera that has `scale` times the pixels: its noise and its blocks are that much coarser."""
+    size = image.shape[1::-1]
+    small = cv2.resize(cv2.GaussianBlur(image, (5, 5), uniform(0.3, 0.5) / scale), None, fx=scale, fy=scale)
+    if random() < 0.6:  # at night, or against the light
+        gain, glare = uniform(0.15, 0.7), uniform(0, 40)
+        small = cv2.addWeighted(small, gain, noise(small.shape), uniform(0, 3 + 9 * gain), glare, dtype=cv2.CV_8U)
+    if random() < 0.7:
+        small = _compressed(small, quality=randint(35, 90))
+    return cv2.resize(small, size)
+
+
+def _compressed(image: Array, quality: int) -> Array:
+    shift = (randrange(8), randrange(8))  # of the grid of blocks
+    packed = cv2.imencode(".jpg", np.roll(image, shift, (0, 1)), [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    return np.roll(np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE)), np.negative(shift), (0, 1))
 
 
 def _oval(x: float, y: float, across: float, down: float, power: float = 1) -> Array:
