@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from edgeface.errors import UserError
-from edgeface.evaluate import families, groups, own, papers, pictures, protocols, variation, video
+from edgeface.evaluate import door, families, groups, own, papers, pictures, protocols, variation, video
 from edgeface.evaluate.bench import SAME_CAMERA, Bench
 from edgeface.evaluate.tables import Table
 
@@ -26,6 +26,7 @@ EVALUATIONS: dict[str, tuple[Callable[[Bench], Iterator[Table]], Sequence[str]]]
     "covered": (protocols.covered, ["occluded"]),
     "same-camera": (protocols.same_camera, SAME_CAMERA),
     "video": (video.video, ["signers"]),
+    "door": (door.door, ["signers", "lfw", "pointing"]),
 }
 # These show the papers' own set-up, to which no training option applies.
 WITHOUT_OPTIONS = ("pictures", "savings", "sweep")

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -30,13 +30,21 @@ SIGNERS = {
 OUTCOMES = ("right name", "wrong name", "stranger first", "stranger", "no decision")
 
 
-def _features(bench: Bench, clip: Path) -> list[Array]:
+def features_in(bench: Bench, clip: Path) -> list[Array]:
     """Of up to eight frames."""
     frames = list(video_frames(clip))
     images = [frame.image for frame in frames[:: len(frames) // 8 + 1]]
     faces = [(image, face) for image in images for face in bench.find(image)[:1]]
     front = bench.front()
     return [features_of(front, image, face.points) for image, face in faces if quality_of(face, image.shape) >= USABLE]
+
+
+def model_of(bench: Bench, features: Mapping[str, Sequence[Array]]) -> Model:
+    """A household, from the features of each person's photos."""
+    labels = np.repeat(np.arange(len(features)), [len(rows) for rows in features.values()])
+    faces = Faces(np.array([row for rows in features.values() for row in rows]), labels)
+    trained = enrol([Person(name, name) for name in features], faces, bench.recipe, bench.background())
+    return Model(bench.recipe, bench.find, bench.front(), trained.network, trained.gallery)
 
 
 def _outcome(events: list[Event], signer: str) -> str:
@@ -66,13 +74,10 @@ def _visits(model: Model, clip: Path, signer: str) -> Iterator[tuple[str, float]
 
 def video(bench: Bench) -> Iterator[Table]:
     clips = {name: bench.folders["signers"] / f"{name}.mkv" for names in SIGNERS.values() for name in names}
-    features, visits = {name: _features(bench, clip) for name, clip in clips.items()}, []
+    features, visits = {name: features_in(bench, clip) for name, clip in clips.items()}, []
     for turn, members in enumerate(itertools.combinations(SIGNERS, 3)):
         enrolled = [SIGNERS[member][turn % len(SIGNERS[member])] for member in members]
-        labels = np.repeat(np.arange(3), [len(features[name]) for name in enrolled])
-        faces = Faces(np.vstack([features[name] for name in enrolled]), labels)
-        trained = enrol([Person(member, member) for member in members], faces, bench.recipe, bench.background())
-        model = Model(bench.recipe, bench.find, bench.front(), trained.network, trained.gallery)
+        model = model_of(bench, {member: features[name] for member, name in zip(members, enrolled, strict=True)})
         for signer, names in SIGNERS.items():
             for name in set(names) - set(enrolled):
                 visits += [(signer in members, *visit) for visit in _visits(model, clips[name], signer)]
