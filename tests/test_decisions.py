@@ -1,5 +1,7 @@
 """Evidence and visits alone, on made-up vectors: no pixels, and no network."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -63,9 +65,21 @@ def test_a_smaller_margin_needs_more_views(margin, views):
     assert verdict(evidence_of([like_zoe(margin)] * views)) == "identified"
 
 
-def test_poor_views_need_a_larger_margin():
-    assert verdict(evidence_of([like_zoe(0.5)] * 5, quality=0.9)) == "identified"
-    assert verdict(evidence_of([like_zoe(0.5)] * 5, quality=0.2)) is None
+def noisy_views(vector):
+    """Unit vectors that agree only in what they keep of `vector`."""
+    aside = np.cross(vector, unit(ZOE * 0.1 + KOFI + NOBODY * 0.1))
+    aside = unit(np.cross(aside, vector))
+    return [0.8 * vector + 0.6 * aside, 0.8 * vector - 0.6 * aside] * 3
+
+
+def test_noise_in_poor_views_is_averaged_out_but_never_lifts_a_score_over_the_clear_one():
+    evidence = evidence_of(noisy_views(like_zoe(0.5)), quality=0.2)
+    assert 0 < GALLERY.match(evidence.mean).margin < 0.5
+
+
+def test_what_parts_clear_views_is_not_taken_for_noise():
+    evidence = evidence_of(noisy_views(like_zoe(0.5)), quality=1)
+    assert GALLERY.match(evidence.mean).margin < 0
 
 
 def test_someone_called_a_stranger_needs_a_larger_margin():
@@ -97,11 +111,27 @@ def test_a_lookalike_who_lingers_for_ten_minutes_gets_no_name_by_chance():
         assert verdict(evidence) != "identified"
 
 
-@pytest.mark.parametrize(("margin", "after_s"), [(-3, 1), (-0.5, 3)])
-def test_a_stranger_near_a_threshold_is_watched_for_longer(margin, after_s):
-    views = [like_zoe(margin)] * 3
-    assert verdict(evidence_of(views, gap_s=after_s / 2 - 0.1)) is None
-    assert verdict(evidence_of(views, gap_s=after_s / 2)) == "stranger"
+def test_a_stranger_is_watched_for_a_second_first():
+    assert verdict(evidence_of([NOBODY] * 3, gap_s=0.4)) is None
+    assert verdict(evidence_of([NOBODY] * 3, gap_s=0.5)) == "stranger"
+
+
+def test_a_face_just_under_a_threshold_is_never_a_strangers():
+    assert verdict(evidence_of([like_zoe(-0.02)] * 16, gap_s=1), final=True) is None
+
+
+def test_a_low_score_is_a_strangers_unless_one_person_stands_out():
+    only_like_zoe = like_zoe(-1.5)
+    like_both = unit(only_like_zoe + 0.2 * KOFI)
+    assert verdict(evidence_of([only_like_zoe] * 5, gap_s=1)) is None
+    assert verdict(evidence_of([like_both] * 5, gap_s=1)) == "stranger"
+
+
+def test_a_known_stranger_is_a_stranger_however_like_a_member():
+    lookalike = like_zoe(1)
+    gallery = dataclasses.replace(GALLERY, strangers=lookalike[None])
+    found, _ = evidence_of([lookalike] * 5, gap_s=1).verdict(gallery, called_stranger=False, final=False)
+    assert found == "stranger"
 
 
 def test_poor_views_never_make_a_stranger():
@@ -222,9 +252,7 @@ def test_a_new_track_of_another_face_is_another_visit(door):
 
 
 def test_a_stranger_is_named_in_the_same_visit_on_better_evidence(door):
-    door.show(7, {0: like_zoe(-0.1)}, quality=0.55)
-    door.time_s += POLICY.doubtful_stranger_after_s
-    door.show(1, {0: like_zoe(-0.1)}, quality=0.55)
+    door.show(12, {0: unit(like_zoe(-1.5) + 0.2 * KOFI)}, quality=0.55)
     door.show(16, {0: like_zoe(0.95)}, quality=1)
     assert door.story() == ["stranger", "identified Zoe", "left Zoe"]
     assert len({event.visit for event in door.events}) == 1

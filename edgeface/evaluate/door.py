@@ -11,7 +11,7 @@ import numpy as np
 from edgeface.cameras.decoder import video_frames
 from edgeface.evaluate.bench import Bench
 from edgeface.evaluate.datasets import Item
-from edgeface.evaluate.door_camera import CONDITIONS, Condition, Footage, record
+from edgeface.evaluate.door_camera import CONDITIONS, Condition, Footage, is_subject, record
 from edgeface.evaluate.subjects import image_of
 from edgeface.evaluate.tables import Cell, Rate, Table
 from edgeface.evaluate.video import SIGNERS, features_in, model_of
@@ -127,8 +127,10 @@ def outcome_of(events: list[Event], person: str) -> str:
 
 
 def _events(model: Model, clip: Path) -> list[Event]:
+    """Some photos show bystanders. Their events count only if they give a name."""
     watcher = Watcher(model, "evaluate", "door")
-    return [notice.event for notice in watcher.play(video_frames(clip, watcher.wants))]
+    events = [notice.event for notice in watcher.play(video_frames(clip, watcher.wants))]
+    return [event for event in events if event.name or is_subject(event.box)]
 
 
 def _rows(bench: Bench, cast: Cast, clip: Path) -> Iterator[list[Cell]]:

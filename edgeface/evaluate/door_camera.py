@@ -79,6 +79,12 @@ def _placed(image: Array, box: Box, face_px: int, stride: float = 0) -> Array:
     return cv2.warpAffine(colour_of(small), matrix, (WIDTH, HEIGHT), borderValue=WALL)
 
 
+def is_subject(box: Box) -> bool:
+    """Whether a face is in the middle, where the visitor is placed."""
+    x, y, width, height = box
+    return abs(x + width / 2 - WIDTH / 2) < 0.7 * width and abs(y + height / 2 - HEIGHT / 2) < 0.7 * height
+
+
 def _visitor(footage: Footage, face_px: int) -> Iterator[Array]:
     """A clip plays as it is, and a photo walks."""
     if len(footage.images) > 1:

@@ -63,6 +63,11 @@ def surcharges(vectors: Array, cohort: Array) -> Array:
     return CROWDING_WEIGHT * best_scores.mean(axis=1)
 
 
+def length_of(probe: Array) -> float:
+    """Of its vector, without the surcharge."""
+    return float(np.linalg.norm(probe[:-1]))
+
+
 @dataclass(frozen=True)
 class Gallery:
     people: list[Person]

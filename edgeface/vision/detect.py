@@ -10,7 +10,7 @@ import numpy as np
 from edgeface.errors import OptionError
 from edgeface.vision.align import Array, colour_of
 
-SMALLEST_PX = 24  # the face widths that one pass finds
+SMALLEST_PX = 20  # the face widths that one pass finds
 LARGEST_PX = 140
 PASS_FACTOR = 4  # each further pass shrinks the image by this; it is under the ratio of those widths, so none is missed
 STRIDE_PX = 32  # the network's coarsest grid; an image must be larger than one cell of it

@@ -6,7 +6,7 @@ from edgeface.vision.align import Array, Box, box_of, overlap
 from edgeface.vision.detect import Detector
 from edgeface.vision.landmarks import Face, Landmarker
 
-SMALLEST_FACE_PX = 32  # by default; a smaller face is too poor to be named
+SMALLEST_FACE_PX = 24  # a smaller face is too poor to be named
 SAME_FACE_OVERLAP = 0.6  # boxes that share this much show one face; two faces cheek to cheek share less
 WORTH_A_SECOND_LOOK = 0.03  # the first look is at rough points, so only a hopeless score ends a candidate there
 CONFIRMED = 0.9  # the score that a face needs from the landmark network alone, and from both networks together

@@ -22,8 +22,8 @@ def aspects(face: Face, shape: tuple[int, ...]) -> dict[str, float]:
     turn_units = math.hypot(*turn_of(face.points))
     nines = -math.log10(1.000001 - face.score)  # a score of 0.99 has two; the millionth keeps that of 1 finite
     return {
-        # The detector finds nothing under 24 px.
-        "too small": _ramp(face.width_px, worst=24, best=48),
+        # A sharp face of 24 px can still be named, and from 34 px it can be called a stranger's.
+        "too small": _ramp(face.width_px, worst=16, best=48),
         "blurred or noisy": _ramp(face.clarity, worst=0.3, best=0.95),
         # From a profile to about 20 degrees.
         "turned away": _ramp(turn_units, worst=34, best=8),

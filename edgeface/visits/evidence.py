@@ -8,7 +8,7 @@ import numpy as np
 
 from edgeface.recognition.embedder import SameFace
 from edgeface.recognition.features import unit
-from edgeface.recognition.gallery import Gallery, Match, Person
+from edgeface.recognition.gallery import Gallery, Match, Person, length_of
 from edgeface.vision.align import Array
 from edgeface.vision.quality import GOOD
 from edgeface.visits.events import Reason
@@ -50,10 +50,16 @@ class Evidence:
 
     @property
     def mean(self) -> Array:
-        """Not scaled to length 1: its product with a template is then the weighted mean of the views' scores."""
+        """A probe that stands for all the views."""
+        mean, gain = self._mean_and_gain()
+        return mean * gain
+
+    def _mean_and_gain(self) -> tuple[Array, float]:
+        """The weighted mean of the probes, and the gain that it is owed."""
         weights = np.array([_weight(view) for view in self.views], np.float32)
         probes = np.array([view.probe for view in self.views])
-        return weights @ probes / weights.sum()
+        mean = weights @ probes / weights.sum()
+        return mean, self._policy.noise_gain(length_of(mean), self.quality)
 
     @property
     def likeness(self) -> Array:
@@ -72,12 +78,10 @@ class Evidence:
         if not self.views:
             return None, Match()
         match = gallery.match(self.mean)
-        needed = self._policy.margin_to_name(
-            len(self.views), self.quality, called_stranger=called_stranger, final=final
-        )
+        needed = self._policy.margin_to_name(len(self.views), called_stranger=called_stranger, final=final)
         if match.person and match.margin >= needed and self._most_show(match.person, gallery):
             return "identified", match
-        if match.margin < 0 and self._was_seen_well(match, final):
+        if self._is_nobody(match, gallery) and self._was_seen_well(final):
             return "stranger", match
         return None, match
 
@@ -91,20 +95,27 @@ class Evidence:
 
     def _most_show(self, person: Person, gallery: Gallery) -> bool:
         voters = self.views[: self._policy.voting_views]
-        votes = sum(gallery.match(view.probe).person == person for view in voters)
+        _, gain = self._mean_and_gain()
+        votes = sum(gallery.match(view.probe * gain).person == person for view in voters)
         return votes > len(voters) / 2
 
-    def _was_seen_well(self, match: Match, final: bool) -> bool:
+    def _is_nobody(self, match: Match, gallery: Gallery) -> bool:
+        if match.margin >= self._policy.near_threshold_margin:
+            return False
+        if match.margin < self._policy.plain_stranger_margin or match.score >= match.threshold:  # or a known stranger's
+            return True
+        lead = (match.score - match.runner_up_score) / gallery.spread
+        return match.runner_up is not None and lead < self._policy.telling_lead
+
+    def _was_seen_well(self, final: bool) -> bool:
         """Whether the face was seen well enough, and for long enough, to call it a stranger's."""
         policy = self._policy
         good_views = sum(view.quality >= GOOD for view in self.views)
-        is_plain = match.margin < policy.plain_stranger_margin
-        if final and is_plain:  # there is no more time to give, and a lone picture has only one view
+        if final:  # there is no more time to give, and a lone picture has only one view
             return good_views >= min(policy.stranger_views, len(self.views))
 
         watched_s = self._latest_s - self._first_good_s
-        needed_s = policy.plain_stranger_after_s if is_plain else policy.doubtful_stranger_after_s
-        return good_views >= policy.stranger_views and watched_s >= needed_s
+        return good_views >= policy.stranger_views and watched_s >= policy.stranger_after_s
 
 
 def _weight(view: View) -> float:

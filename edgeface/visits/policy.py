@@ -8,8 +8,6 @@ of frames, so that jitter does not make it a frame longer. What depends on the f
 import math
 from dataclasses import dataclass
 
-from edgeface.vision.quality import GOOD
-
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
@@ -19,6 +17,8 @@ class Policy:
     surely_a_face: float = 0.99
     # Its score to go on with one. It is lower, since a face that turns or blurs is still there.
     still_a_face: float = 0.75
+    # The share of the smallest face that begins a track, since a width is measured a pixel or two off.
+    admitted_share: float = 0.9
     # The share of the smallest face that a followed one may shrink to, so that one at the limit does not come and go.
     smallest_share: float = 0.7
     # An undecided face with fewer sure looks was a flicker, and makes no event.
@@ -86,8 +86,10 @@ class Policy:
     # The margin over the threshold for 1, 2, 3, 4 and more views. A threshold is set for one photo, but a visit is
     # judged again with each view, which gives luck more chances. The mean of few views is the least steady.
     margins_by_views: tuple[float, ...] = (math.inf, 1.0, 0.6, 0.6, 0.3)
-    # More margin for each unit by which the best view's quality is short of good, since poor views score at random.
-    poor_view_margin: float = 2.0
+    # Noise shortens the mean of several views, and so lowers every score. It is restored to the length of a clear one...
+    clear_mean_length: float = 0.95
+    # ...by a factor of at most this at quality 0, and of 1 at quality 1, since what parts clear views is not noise.
+    most_noise_gain: float = 1.4
     # More margin to name someone already announced as a stranger, since that takes back what was said.
     former_stranger_margin: float = 0.5
     # Two faces in view together for longer are two people. For less, one face may have got a second track.
@@ -97,11 +99,14 @@ class Policy:
 
     # So many good views are needed, since a member can look unlike themselves in one or two.
     stranger_views: int = 3
-    # Below this margin a face is plainly nobody's.
-    plain_stranger_margin: float = -1.0
-    # How long a face must have been seen well. One near to somebody's threshold gets time to pass it.
-    plain_stranger_after_s: float = 1.0
-    doubtful_stranger_after_s: float = 3.0
+    # Down to this margin a face is near a threshold, and may well be a member's.
+    near_threshold_margin: float = -1.0
+    # Below it a member who is seen badly still scores this many spreads above the others, and a stranger seldom does.
+    telling_lead: float = 2.4
+    # Below this margin a face is nobody's, whatever its lead. That settles it in a household of one.
+    plain_stranger_margin: float = -3.0
+    # How long a face must have been seen well, since the first views of a member may be unlucky.
+    stranger_after_s: float = 1.0
 
     # Another face on the same track
 
@@ -110,15 +115,20 @@ class Policy:
     # In a stranger's visit, a view counts as a member's only above this margin, which luck seldom reaches.
     newcomer_margin: float = 1.0
 
-    def margin_to_name(self, views: int, best_quality: float, *, called_stranger: bool, final: bool) -> float:
+    def margin_to_name(self, views: int, *, called_stranger: bool, final: bool) -> float:
         """The spreads by which the mean of `views` views must pass the threshold. `final`: no more will come."""
-        margin = self.poor_view_margin * max(GOOD - best_quality, 0)
-        if called_stranger:
-            margin += self.former_stranger_margin
+        margin = self.former_stranger_margin if called_stranger else 0.0
         if views == 1 and final:  # a lone picture is judged once, as a photo is
             return margin
         row = min(views, len(self.margins_by_views)) - 1
         return margin + self.margins_by_views[row]
+
+    def noise_gain(self, mean_length: float, quality: float) -> float:
+        """The factor that restores what noise took from a mean of views of this quality."""
+        most = 1 + (self.most_noise_gain - 1) * (1 - quality)
+        if mean_length * most <= self.clear_mean_length:
+            return most
+        return max(self.clear_mean_length / mean_length, 1.0)
 
 
 POLICY = Policy()

@@ -144,7 +144,7 @@ class Tracker:
     def _admit(self, face: Face, frame: Frame) -> None:
         """Give a face that the search found to the track that was lost there, or to a new one."""
         seen_width_px = face.width_px * (self._zoom if frame.detail else 1)
-        if seen_width_px < self._smallest_px or self.is_scenery(face, frame.time_s):
+        if seen_width_px < self._policy.admitted_share * self._smallest_px or self.is_scenery(face, frame.time_s):
             return
         lost = self._lost_near(face, frame.time_s)
         if lost:
