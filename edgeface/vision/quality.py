@@ -19,14 +19,16 @@ def aspects(face: Face, shape: tuple[int, ...]) -> dict[str, float]:
     """Each thing that can be wrong with a face in an image of `shape`, from 0 (hopeless) to 1 (no trouble)."""
     height_px, width_px = shape[:2]
     to_edge_px = min(min(x, y, width_px - x, height_px - y) for x, y in face.points.tolist())
-    turn_units = math.hypot(*turn_of(face.points))
+    aside_units, down_units = turn_of(face.points)
     nines = -math.log10(1.000001 - face.score)  # a score of 0.99 has two; the millionth keeps that of 1 finite
     return {
         # A sharp face of 24 px can still be named, and from 34 px it can be called a stranger's.
         "too small": _ramp(face.width_px, worst=16, best=48),
         "blurred or noisy": _ramp(face.clarity, worst=0.3, best=0.95),
         # From a profile to about 20 degrees.
-        "turned away": _ramp(turn_units, worst=34, best=8),
+        "turned away": _ramp(math.hypot(aside_units, down_units), worst=34, best=8),
+        # The points show little of a bow: 4 units are about 55 degrees. Such a face is usable, but never good.
+        "seen from far above": max(_ramp(down_units, worst=4.7, best=3), 0.4),
         # Crops are standardised, so contrast matters only once few grey levels are left.
         "too dark or washed out": _ramp(face.contrast, worst=1, best=6),
         # A probability never reaches the worst, so a covered face is poor but still usable.
