@@ -21,6 +21,7 @@ SETS = {
     "pointing": "Pointing'04.",
     "lfw": "Labeled Faces in the Wild.",
     "signers": "The sign language clips of Intel's sample videos.",
+    "walkers": "The folder of Intel's other sample videos.",
 }
 
 

@@ -89,7 +89,9 @@ def deepened(start: Path, faces: Tensor, targets: Tensor) -> nn.Module:
 
 @click.command()
 @click.option("--start", type=Path, required=True, help="features.onnx of the first release.")
-@click.option("--steps", "rounds", multiple=True, default=(9715, 18_000), help="Of each round, in which the rate falls.")
+@click.option(
+    "--steps", "rounds", multiple=True, default=(9715, 18_000), help="Of each round, in which the rate falls."
+)
 @click.argument("work", type=Path)
 @click.argument("output", type=Path)
 def main(start: Path, rounds: tuple[int, ...], work: Path, output: Path) -> None:
