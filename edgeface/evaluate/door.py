@@ -143,9 +143,8 @@ def _rows(bench: Bench, cast: Cast, clip: Path) -> Iterator[list[Cell]]:
                 own, other = models[person]
                 as_member[outcome_of(_events(own, clip), person)] += 1
                 as_stranger[outcome_of(_events(other, clip), person)] += 1
-            members = [Rate(as_member["named"], len(cast.visits)), *(as_member[outcome] for outcome in OUTCOMES[1:])]
-            strangers = [as_stranger[outcome] for outcome in OUTCOMES[1:]]
-            yield [name, face_px, *members, *strangers]
+            others = [counts[outcome] for counts in (as_member, as_stranger) for outcome in OUTCOMES[1:]]
+            yield [name, face_px, Rate(as_member["named"], len(cast.visits)), *others]
 
 
 def door(bench: Bench) -> Iterator[Table]:

@@ -86,7 +86,7 @@ class Policy:
     # The margin over the threshold for 1, 2, 3, 4 and more views. A threshold is set for one photo, but a visit is
     # judged again with each view, which gives luck more chances. The mean of few views is the least steady.
     margins_by_views: tuple[float, ...] = (math.inf, 1.0, 0.6, 0.6, 0.3)
-    # Noise shortens the mean of several views, and so lowers every score. It is restored to the length of a clear one...
+    # Noise shortens the mean of several views, and so lowers every score. It is restored to this length...
     clear_mean_length: float = 0.95
     # ...by a factor of at most this at quality 0, and of 1 at quality 1, since what parts clear views is not noise.
     most_noise_gain: float = 1.4

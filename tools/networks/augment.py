@@ -80,7 +80,7 @@ def degrade(image: Array, strength: float) -> Array:
 
 
 def far_away(image: Array, scale: float) -> Array:
-    """The same picture from a camera that has `scale` times the pixels: its noise and its blocks are that much coarser."""
+    """The same picture at `scale` times the size, where noise and blocks are that much coarser."""
     size = image.shape[1::-1]
     small = cv2.resize(cv2.GaussianBlur(image, (5, 5), uniform(0.3, 0.5) / scale), None, fx=scale, fy=scale)
     if random() < 0.6:  # at night, or against the light
