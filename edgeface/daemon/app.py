@@ -84,7 +84,9 @@ def open_daemon(config: Config) -> Iterator[Daemon]:
         heap.trim()
         lookouts = make_lookouts(config, control)
         stack.callback(_close_cameras, lookouts)
-        history = stack.enter_context(History(config.state, config.history.days, config.history.megabytes))
+        history = stack.enter_context(
+            History(config.state, config.history.days, config.history.megabytes, config.history.pictures)
+        )
         outbox = stack.enter_context(Outbox(config.state, config.node))
         _finish_earlier_forgetting(config, history, outbox)
         metrics = Metrics(outbox)

@@ -24,7 +24,7 @@ class UnfinishedError(UserError):
 @contextlib.contextmanager
 def open_stores(config: Config) -> Iterator[tuple[History, Outbox]]:
     with (
-        History(config.state, config.history.days, config.history.megabytes) as history,
+        History(config.state, config.history.days, config.history.megabytes, config.history.pictures) as history,
         Outbox(config.state, config.node) as outbox,
     ):
         for database in (history.database, outbox.database):
