@@ -18,6 +18,8 @@ from edgeface.workers import Problem
 BrokerState = Literal["none", "connected", "unreachable"]
 STUCK_S = 10  # the loop beats twice a second; this is well before systemd's watchdog ends the daemon
 STUCK = Problem("The vision loop", "stuck", "it has stopped; restart the daemon", is_grave=True, is_public=True)
+GRAVE_HEALTHS: tuple[str, ...] = ("offline", "frozen")  # such a camera sees nobody
+LESSER_HEALTHS: tuple[str, ...] = ("overloaded", "degraded")
 
 
 class PersonState(msgspec.Struct, frozen=True):
@@ -63,8 +65,9 @@ class Status:
     def all_problems(self, now_s: float) -> list[Problem]:
         problems = [STUCK] if self.is_stuck(now_s) else []
         for name, camera in self.cameras.items():
-            if camera.health in ("offline", "frozen"):
-                problems.append(Problem(f"Camera {name}", camera.health, camera.detail, is_grave=True, is_public=True))
+            is_grave = camera.health in GRAVE_HEALTHS
+            if is_grave or camera.health in LESSER_HEALTHS:
+                problems.append(Problem(f"Camera {name}", camera.health, camera.detail, is_grave, is_public=True))
         return problems + list(self.problems)
 
     def is_healthy(self, now_s: float) -> bool:
