@@ -142,6 +142,55 @@ def test_an_undo_restores_the_visit_and_the_photos(config, household, history):
     assert photos_in(config) == before
 
 
+def test_several_visits_are_corrected_and_undone_together(config, household, history):
+    before = photos_in(config)
+    for number in range(3):
+        history.add(left_notice(number), likeness(number))
+    household.correct("v0", "Ann", also=["v1", "v2"])
+    assert [visit["person"] for visit in history.visits()] == 3 * ["ann"]
+    assert len(photos_in(config) - before) == 3
+    household.undo_correction("v0", also=["v1", "v2"])
+    assert photos_in(config) == before
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        "UPDATE visits SET live = 0 WHERE id = 'v1'",
+        "UPDATE visits SET quality = 0 WHERE id = 'v1'",
+        "DELETE FROM portraits WHERE number = 2",
+        "DELETE FROM visits WHERE id = 'v1'",
+    ],
+)
+def test_one_visit_that_cannot_be_learned_from_refuses_them_all(config, household, history, spoil):
+    before = photos_in(config)
+    for number in range(2):
+        history.add(left_notice(number), likeness(number))
+    history.database.query(spoil)
+    with pytest.raises(UserError):
+        household.correct("v0", household.find("Zoe"), also=["v1"])
+    assert (photos_in(config), reason(config)) == (before, None)
+
+
+def test_a_correction_is_undone_after_its_visit_has_lost_its_picture(config, household, history):
+    before = photos_in(config)
+    history.add(left_notice(0, "zoe"), likeness(0))
+    household.correct("v0", None)
+    history.database.query("DELETE FROM portraits")
+    household.undo_correction("v0")
+    assert (history.visits()[0]["name"], photos_in(config)) == ("Zoe", before)
+
+
+def test_a_photo_that_was_added_or_replaced_waits_for_the_trainer(household, people):
+    (people / "Zoe/1.jpg").write_bytes(PHOTO)
+    (people / "Zoe/new.webp").write_bytes(PHOTO)
+    (people / "Zoe/notes.txt").write_text("not a photo")
+    waiting = {photo.file for photo in household.album.on_disk() if photo.status != "used"}
+    assert waiting == {"Zoe/1.jpg", "Zoe/new.webp"}
+    household.remove_photo("Zoe/new.webp")
+    assert not (people / "Zoe/new.webp").exists()
+
+
 def test_a_change_is_refused_while_someones_photos_are_missing(household, people):
     shutil.rmtree(people / "Mei")
     with pytest.raises(UserError, match="knows Mei"):
@@ -168,6 +217,10 @@ def test_forgetting_removes_photos_visits_events_and_templates(config, household
     assert not (people / "Kofi").exists()
     assert (history.visits(), len(outbox)) == ([], 0)
     assert names_in_model(config) == ["Mei", "Zoe"]
+
+
+def test_forgetting_counts_one_photo_in_the_singular(household):
+    assert "Forgot Ann: 1 photo, 0 visits." in household.forget(household.add_photo("Ann", PHOTO))
 
 
 def test_someone_forgotten_during_a_retraining_does_not_come_back(config, household, people, tmp_path, caplog):

@@ -1,11 +1,14 @@
 """The review page over HTTP: its locks and its API."""
 
+import contextlib
+import http.client
 import socket
 
 import pytest
 from conftest import Browser
 
 from edgeface.demo.stage import SAMPLE
+from edgeface.page.messages import plain_words
 from tools.rig import until
 
 
@@ -20,8 +23,8 @@ def owner(visitor):
 
 
 def test_the_api_needs_a_login(visitor):
-    for path in ("/api/people", "/api/visits", "/api/cameras/front/picture"):
-        assert visitor.ask("GET", path).status == 401
+    for path in ("people", "visits", "cameras/front/picture", "feed", "visits.csv", "suggestions", "lessons"):
+        assert visitor.ask("GET", f"/api/{path}").status == 401
 
 
 def test_the_page_may_load_nothing_from_elsewhere(visitor):
@@ -52,6 +55,28 @@ def test_a_new_password_ends_the_old_sessions(owner):
     passwords = {"password": owner.node.password, "new": "a much better one"}
     assert owner.ask("POST", "/api/password", passwords).status == 200
     assert owner.ask("GET", "/api/people").status == 401
+
+
+def test_the_feed_has_the_pages_headers_and_ends_with_the_session(owner):
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", owner.node.port, timeout=30)) as connection:
+        connection.request("GET", "/api/feed", headers=owner.headers)
+        feed = connection.getresponse()
+        assert feed.headers["Cache-Control"] == "no-store"
+        assert feed.readline().startswith(b"data: {")
+        owner.ask("POST", "/api/logout")
+        until(lambda: feed.readline() == b"")
+
+
+def test_a_bad_query_is_refused_in_words(owner):
+    for path in ("visits?limit=100000", "visits?limit=nan", "visits?cursor=x", "visits.csv?since=Monday"):
+        assert owner.ask("GET", f"/api/{path}").status == 400
+    assert owner.ask("GET", "/api/visits.json?zone=../no/such/zone").json == []
+
+
+def test_the_systems_error_numbers_are_left_out():
+    assert (
+        plain_words("Camera yard: <urlopen error [Errno 111] Connection refused>") == "Camera yard: Connection refused"
+    )
 
 
 def test_no_file_but_a_listed_photo_is_served(owner):

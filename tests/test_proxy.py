@@ -46,6 +46,11 @@ def test_the_page_works_under_a_sub_path(proxy):
         expect(page.get_by_alt_text("The camera camera")).to_be_visible(timeout=30_000)
         page.get_by_role("button", name="Pause").click()
         until(lambda: proxy.node.health()["cameras"] == {"camera": "paused"})
+        expect(page.locator("header")).to_contain_text("Paused", timeout=30_000)
+        Browser(proxy.node).log_in().ask("POST", "/api/pause", {"paused": False})
+        expect(page.locator("header")).to_contain_text("Watching", timeout=30_000)  # it was pushed through the proxy
+        proxy.node.stop()
+        expect(page.locator("header")).to_contain_text("No contact", timeout=30_000)
         assert missing == []
 
 

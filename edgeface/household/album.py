@@ -1,13 +1,15 @@
-"""The enrolled photos, as the last training saw them."""
+"""The photos in the people folder, and what the last training made of them."""
 
 import os
 import threading
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 import numpy as np
 
 from edgeface import people
+from edgeface.household.survey import is_photo, list_files
 from edgeface.people import Outcome, Report
 from edgeface.recognition import model_folder
 from edgeface.recognition.manifest import PHOTOS, REPORT
@@ -16,6 +18,16 @@ from edgeface.vision.align import Array
 
 THUMBNAIL_QUALITY = 85  # no loss shows at a thumbnail's size
 NEAREST_COUNT = 4  # one row on a phone
+
+
+class Photo(msgspec.Struct, frozen=True):
+    """A file as it is now. It is `waiting` until the trainer has judged it."""
+
+    file: str  # relative to the people folder
+    person: str | None
+    status: Literal["waiting", "used", "skipped", "flagged"]
+    reason: str = ""  # why it is left out; for one that is used, a doubt
+    views: int = 0  # how many of a video's frames are used
 
 
 class Album:
@@ -42,6 +54,24 @@ class Album:
         """Those that are still there, under the names that their folders have now."""
         return [outcome for outcome in self._renamed() if self._is_there(outcome)]
 
+    def on_disk(self) -> list[Photo]:
+        """Every photo, also those that have come or been replaced since the training."""
+        judged = {outcome.file: outcome for outcome in self._renamed()}
+        found = []
+        for entry in list_files(self._people_folder):
+            outcome = judged.get(entry.file)
+            if outcome and outcome.size_bytes in (None, entry.size_bytes):
+                found.append(Photo(entry.file, entry.person, outcome.status, outcome.reason, outcome.views))
+            elif outcome or is_photo(Path(entry.file)):
+                found.append(Photo(entry.file, entry.person, "waiting"))
+        return found
+
+    def advice(self) -> list[str]:
+        """The trainer's warnings, without those that a photo's own reason already gives."""
+        report = self.report
+        about_photos = tuple(f"{outcome.file} looks " for outcome in report.outcomes if outcome.reason)
+        return [warning for warning in report.warnings if not warning.startswith(about_photos)]
+
     def _renamed(self) -> list[Outcome]:
         folder_names = {person.id: folder.name for person, folder in people.folders(self._people_folder).items()}
         outcomes = []
@@ -59,8 +89,14 @@ class Album:
         return bool(outcome.file) and (has_unreadable_name or os.path.lexists(self._people_folder / outcome.file))
 
     def find(self, file: str) -> Outcome | None:
-        """Only files that the trainer listed can be named, so no request reaches outside the people folder."""
-        return next((outcome for outcome in self._renamed() if outcome.file == file and self._is_there(outcome)), None)
+        """Only files from a listing can be named, so no request reaches outside the people folder."""
+        for outcome in self._renamed():
+            if outcome.file == file and self._is_there(outcome):
+                return outcome
+        for photo in self.on_disk():
+            if photo.file == file:
+                return Outcome(file, photo.person, "skipped")  # it is waiting, and has no face marked yet
+        return None
 
     def thumbnail(self, outcome: Outcome) -> bytes:
         with self._decoding:

@@ -8,6 +8,19 @@ from edgeface.household import folders
 from edgeface.household.journal import Correction, Undoing
 from edgeface.household.request import allow_leaving
 from edgeface.store.history import History
+from edgeface.store.selection import Visit
+from edgeface.vision.quality import USABLE
+
+
+def obstacle_to_learning(visit: Visit, as_member: bool = True) -> str | None:
+    """Why a visit's picture must not join the photos, if it must not."""
+    if visit["live"] is False:
+        return "edgeface does not learn from a print or a screen"
+    if not visit["has_picture"]:
+        return "this visit has no picture to learn from"
+    if as_member and visit["quality"] < USABLE:
+        return "this face is too poor to learn from; pick a clearer visit"
+    return None
 
 
 def finish_correction(change: Correction, config: Config, history: History) -> None:

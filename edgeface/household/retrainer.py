@@ -55,6 +55,12 @@ class Retrainer(Worker):
     def busy(self) -> bool:
         return self._changed or self._child is not None
 
+    @property
+    def photos_seen(self) -> int | None:
+        """Differs once a look has found the people folder changed, by whatever means."""
+        seen = self._seen
+        return seen.photos if seen else None
+
     @contextlib.contextmanager
     def standing_aside(self) -> Iterator[None]:
         """Around a change. It does not wait for a training that it makes stale: that ends, and begins again after."""

@@ -3,9 +3,8 @@
 import contextlib
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from edgeface import people
 from edgeface.config import Config
@@ -22,9 +21,10 @@ from edgeface.household.traces import find_traces
 from edgeface.people import Outcome
 from edgeface.recognition.gallery import Person
 from edgeface.store.history import History
+from edgeface.store.models import signature_of
 from edgeface.store.outbox import Outbox
+from edgeface.store.selection import Visit
 from edgeface.vision.align import Array
-from edgeface.vision.quality import USABLE
 
 Who = Person | str  # someone known, who is found by their id; or the name of someone new
 
@@ -46,6 +46,12 @@ class HouseholdService:
         self._folder = config.people_folder
         self._outbox = outbox
         self._retrainer = retrainer
+        self._changes_made = 0
+
+    def revision(self) -> int:
+        """Differs once the photos or the model may have changed: here, in another process or by hand. It is cheap."""
+        photos_seen = self._retrainer.photos_seen if self._retrainer else None
+        return hash((self._changes_made, photos_seen, signature_of(self._config.model_folder)))
 
     def everyone(self) -> list[Person]:
         """Whoever has visits, a place in the model or a folder. A folder has the newest name."""
@@ -77,13 +83,18 @@ class HouseholdService:
             raise NotFoundError("there is no such photo")
         return outcome
 
-    def visit(self, visit_id: str) -> tuple[dict[str, Any], bytes, Array]:
-        """Its row, its picture as JPEG, and the face's five points in that."""
-        rows = self.history.visits(1, id=visit_id)
-        portrait = self.history.portrait(visit_id)
-        if not rows or portrait is None:
+    def visit(self, visit_id: str) -> Visit:
+        rows = self.history.visits(1, id=visit_id) if visit_id else []
+        if not rows:
             raise NotFoundError("this visit is no longer in the history")
-        return rows[0], *portrait
+        return rows[0]
+
+    def portrait(self, visit_id: str) -> tuple[bytes, Array]:
+        """A visit's picture as JPEG, and the face's five points in that."""
+        portrait = self.history.portrait(visit_id)
+        if portrait is None:
+            raise NotFoundError("the history has no picture of this visit")
+        return portrait
 
     def add_photo(self, who: Who, content: bytes | bytearray) -> Person:
         """A photo or a short video. Returns whose it now is."""
@@ -99,29 +110,41 @@ class HouseholdService:
             outcome = self.photo(file)
             corrections.delete_photo(self._config, self._folder / outcome.file, outcome.person)
 
-    def correct(self, visit_id: str, who: Who | None) -> str | None:
-        """Say who a visit showed; None is nobody in the household. Its picture joins the photos.
+    def correct(self, visit_id: str, who: Who | None, also: Sequence[str] = ()) -> str | None:
+        """Say who a visit showed, and those in `also`; None is nobody in the household. Their pictures join the photos.
 
-        Returns a warning if that may cost someone their name.
+        If one visit is refused, none is changed. Returns a warning if the answer may cost someone their name.
         """
         with self._change():
-            visit, picture, _ = self.visit(visit_id)
-            if who is not None and visit["quality"] < USABLE:
-                raise UserError("this face is too poor to learn from; pick a clearer visit")
+            visits = [self.visit(each) for each in dict.fromkeys([visit_id, *also])]
+            for visit in visits:
+                obstacle = corrections.obstacle_to_learning(visit, as_member=who is not None)
+                if obstacle:
+                    raise UserError(obstacle)
+            pictures = [self.portrait(visit["id"])[0] for visit in visits]
             person = None if who is None else self._person(who)
-            day = time.strftime("%Y-%m-%d", time.localtime(visit["started"]))
-            name = visit["correction"] or f"{day} {visit['id']}.jpg"
-            self._begin(journal.Correction(visit["id"], person, name))
-            folders.add_file(self._folder, person, Path(people.FROM_CAMERA if person else "", name), picture)
-            self._finish()
-            return None if person else self._warning_for_stranger(visit)
+            for visit, picture in zip(visits, pictures, strict=True):
+                self._store_correction(visit, picture, person)
+            return None if person else self.warning_for_stranger(visits[0])
 
-    def undo_correction(self, visit_id: str) -> None:
-        """The visit is again as it was announced, and its picture leaves the photos."""
+    def undo_correction(self, visit_id: str, also: Sequence[str] = ()) -> None:
+        """The visits are again as they were announced, and their pictures leave the photos."""
         with self._change():
-            visit, _, _ = self.visit(visit_id)
-            self._begin(journal.Undoing(visit["id"]))
-            self._finish()
+            visits = [self.visit(each) for each in [visit_id, *also]]
+            for visit in visits:
+                self._begin(journal.Undoing(visit["id"]))
+                self._finish()
+
+    def warning_for_stranger(self, visit: Visit) -> str | None:
+        """What it costs to call this visit's face a stranger's, if it matches a member."""
+        matched = visit["closest"] if visit["score"] >= visit["threshold"] else visit["announced_person"]
+        for person in self.everyone():
+            if person.id == matched:
+                return (
+                    f"This face matches {person.name}. If it is theirs, they will now be called a stranger: "
+                    "undo this, or delete the picture under People."
+                )
+        return None
 
     def rename(self, person: Person, name: str) -> None:
         with self._change():
@@ -149,8 +172,11 @@ class HouseholdService:
     def _alone(self) -> Iterator[None]:
         standing_aside = self._retrainer.standing_aside() if self._retrainer else contextlib.nullcontext()
         with standing_aside, locked(self._config):
-            self._finish()  # what an earlier change left
-            yield
+            try:
+                self._finish()  # what an earlier change left
+                yield
+            finally:
+                self._changes_made += 1
 
     @contextlib.contextmanager
     def _change(self) -> Iterator[None]:
@@ -188,15 +214,12 @@ class HouseholdService:
             person_id += f"-{secrets.token_hex(4)}"
         return Person(person_id, name)
 
-    def _warning_for_stranger(self, visit: dict[str, Any]) -> str | None:
-        matched = visit["closest"] if visit["score"] >= visit["threshold"] else visit["announced_person"]
-        for person in self.everyone():
-            if person.id == matched:
-                return (
-                    f"This face matches {person.name}. If it is theirs, they will now be called a stranger: "
-                    "undo this, or delete the picture under People."
-                )
-        return None
+    def _store_correction(self, visit: Visit, picture: bytes, person: Person | None) -> None:
+        day = time.strftime("%Y-%m-%d", time.localtime(visit["started"]))
+        name = visit["correction"] or f"{day} {visit['id']}.jpg"
+        self._begin(journal.Correction(visit["id"], person, name))
+        folders.add_file(self._folder, person, Path(people.FROM_CAMERA if person else "", name), picture)
+        self._finish()
 
 
 @contextlib.contextmanager

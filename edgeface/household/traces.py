@@ -155,6 +155,10 @@ def _misfiled(person: Person, survey: Survey) -> list[Path]:
     ]
 
 
+def _counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
+
+
 def _summary(person: Person, survey: Survey, visits: int, among_strangers: list[Path], misfiled: list[Path]) -> str:
     top = survey.config.people_folder
     folder = folder_of(top, person.id)
@@ -164,14 +168,15 @@ def _summary(person: Person, survey: Survey, visits: int, among_strangers: list[
     linked = [file for file in files if file.resolve() != top.resolve() / file.relative_to(top)]
     linked += [file for file in among_strangers if file.is_symlink()]
     files += among_strangers
-    removed = f"{len(files) - len(linked)} photos, {visits} visits"
+    removed = f"{_counted(len(files) - len(linked), 'photo')}, {visits} visits"
     if survey.manifest and any(known.id == person.id for known in survey.manifest.people):
         removed += ", and their place in the model"
     sentences = [f"Forgot {person.name}: {removed}."]
     if folder is None:
         sentences.append(f"They have no folder in {top}; training from photos kept elsewhere would bring them back.")
     if linked:
-        sentences.append(f"{len(linked)} photos were links, whose originals stay, such as {linked[0].resolve()}.")
+        links = _counted(len(linked), "link")
+        sentences.append(f"It also removed {links} to photos; the originals stay, such as {linked[0].resolve()}.")
     if misfiled:
         names = ", ".join(people.readable(file.relative_to(top)) for file in misfiled)
         sentences.append(f"What looks like them in others' folders is kept, and stays out of the model: {names}.")

@@ -13,8 +13,12 @@ _DIGEST_CHARS = 12  # enough that two photos of a person never share a name
 
 def name_for(content: bytes | bytearray) -> str:
     """Refuses what is neither a photo nor a video within the limits."""
-    digest = hashlib.sha256(content).hexdigest()[:_DIGEST_CHARS]
-    return f"upload {digest}{_suffix_for(content)}"
+    return stem_for(content) + _suffix_for(content)
+
+
+def stem_for(content: bytes | bytearray) -> str:
+    """The same file gets the same name, and so is stored once however often it is sent."""
+    return f"upload {hashlib.sha256(content).hexdigest()[:_DIGEST_CHARS]}"
 
 
 def _suffix_for(content: bytes | bytearray) -> str:

@@ -16,7 +16,7 @@ from edgeface.config import Web
 from edgeface.errors import UserError
 from edgeface.household.service import NotFoundError
 from edgeface.page.login import SESSION_S, WINDOW_S, Login
-from edgeface.page.messages import answer, body_of
+from edgeface.page.messages import answer, body_of, plain_words
 
 # Requests a second. Monitoring needs a few; the owner's page loads dozens of thumbnails at once.
 VISITOR_RATE = 40
@@ -31,6 +31,11 @@ HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
+
+
+async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    """Just before any response begins, so that a streamed one has them too."""
+    response.headers.update(HEADERS)
 
 
 class Pace:
@@ -83,15 +88,17 @@ class Guard:
             except NotFoundError as error:
                 response = answer({"error": str(error)}, 404)
             except UserError as error:
-                response = answer({"error": str(error)}, 400)
+                response = answer({"error": plain_words(str(error))}, 400)
             except web.HTTPError as error:
                 response = answer({"error": error.text}, error.status)
             except (OSError, sqlite3.Error) as error:
-                response = answer({"error": f"the device could not store or read this: {error}"}, 507)
-            response.headers.update(HEADERS)
+                response = answer({"error": f"the device could not store or read this: {plain_words(str(error))}"}, 507)
             return response
 
         return guarded
+
+    def is_logged_in(self, request: web.Request) -> bool:
+        return self._token(request) is not None
 
     def _token(self, request: web.Request) -> str | None:
         return self._login.token_of(request.cookies.get(self._cookie, ""))

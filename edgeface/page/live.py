@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import sqlite3
 import time
 from collections.abc import Callable
 from typing import Any
@@ -13,9 +12,8 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from edgeface.control import Control, LivePicture, Pause, Status
 from edgeface.page.messages import answer, body_of
-from edgeface.store.history import History
-from edgeface.vision.align import Array
 from edgeface.vision.detect import shrink
+from edgeface.vision.frames import Frame
 from edgeface.vision.photos import jpeg
 from edgeface.workers import Problem
 
@@ -29,17 +27,14 @@ class _PauseBody(msgspec.Struct):
 
 
 class LiveRoutes:
-    def __init__(self, node: str, control: Control, history: History, metrics: Callable[[Status], bytes]) -> None:
-        self._node = node
+    def __init__(self, control: Control, metrics: Callable[[Status], bytes]) -> None:
         self._control = control
-        self._history = history
         self._render_metrics = metrics
 
     def routes(self) -> list[web.RouteDef]:
         return [
             web.get("/healthz", self._health),
             web.get("/metrics", self._metrics),
-            web.get("/api/status", self._status),
             web.get("/api/cameras/{camera}/picture", self._picture),
             web.post("/api/pause", self._pause),
         ]
@@ -57,34 +52,12 @@ class LiveRoutes:
         text = self._render_metrics(self._control.status)
         return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
-    async def _status(self, _: web.Request) -> web.Response:
-        status = self._control.status
-        return answer(
-            {
-                "node": self._node,
-                "paused": status.paused,
-                "broker": status.broker,
-                "cameras": status.cameras,
-                "people": len(status.people),
-                "training": status.training,
-                "latest": await asyncio.to_thread(self._latest_visit),
-                "problems": [str(problem) for problem in status.all_problems(time.monotonic())],
-            }
-        )
-
-    def _latest_visit(self) -> list[str]:
-        """A history that cannot be read must not hide the status, which says why."""
-        try:
-            return [visit["id"] for visit in self._history.visits(1)]
-        except sqlite3.OperationalError:
-            return []
-
     async def _picture(self, request: web.Request) -> web.Response:
         """Encoded on request, so a page that nobody watches costs nothing. The header holds the faces in it."""
         picture = self._control.status.pictures.get(request.match_info["camera"])
         if picture is None:
             return web.Response(status=204)
-        content = await asyncio.to_thread(_encode, picture.frame.image)
+        content = await asyncio.to_thread(_encode, picture.frame)
         return web.Response(body=content, content_type="image/jpeg", headers={"X-Faces": json.dumps(_faces(picture))})
 
     async def _pause(self, request: web.Request) -> web.Response:
@@ -98,7 +71,8 @@ def _public_part(problem: Problem) -> dict[str, str]:
     return {"part": problem.part, "cause": problem.cause, "detail": detail}
 
 
-def _encode(image: Array) -> bytes:
+def _encode(frame: Frame) -> bytes:
+    image = frame.image
     height, width = image.shape[:2]
     scale = min(PICTURE_PX / max(width, height), 1)
     size = round(width * scale), round(height * scale)

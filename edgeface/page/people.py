@@ -1,18 +1,18 @@
-"""The people: their photos, uploads, renaming and forgetting."""
+"""The people: who they are, where they were last seen, renaming and forgetting."""
 
-import asyncio
-from collections import defaultdict
+from typing import Any
 
 import msgspec
 from aiohttp import web
 
 from edgeface.control import Control, PersonState
+from edgeface.household.album import Photo
 from edgeface.household.folders import free_name
-from edgeface.household.service import HouseholdService, Who
-from edgeface.page.messages import ChangeQueue, answer, body_of
+from edgeface.household.service import HouseholdService
+from edgeface.page.messages import Lanes, answer, body_of
+from edgeface.page.photos import PhotoIndex
 from edgeface.recognition.gallery import Person
-
-MOST_UPLOAD_MB = 80  # a phone's photo of 200 MP fits, and half a minute of its video at 1080p
+from edgeface.visits.events import timestamp
 
 
 class _NameBody(msgspec.Struct):
@@ -20,67 +20,62 @@ class _NameBody(msgspec.Struct):
 
 
 class PeopleRoutes:
-    def __init__(self, control: Control, household: HouseholdService, changes: ChangeQueue) -> None:
+    def __init__(self, control: Control, household: HouseholdService, photos: PhotoIndex, lanes: Lanes) -> None:
         self._control = control
         self._household = household
-        self._changes = changes
+        self._photos = photos
+        self._lanes = lanes
 
     def routes(self) -> list[web.RouteDef]:
         return [
             web.get("/api/people", self._list),
             web.patch("/api/people/{person}", self._rename),
             web.delete("/api/people/{person}", self._forget),
-            web.get("/api/photos", self._thumbnail),
-            web.post("/api/photos", self._upload),
-            web.delete("/api/photos", self._remove_photo),
+            web.post("/api/names/check", self._check_name),
         ]
 
-    def _person(self, request: web.Request) -> Person:
-        return self._household.with_id(request.match_info["person"])
-
     async def _list(self, _: web.Request) -> web.Response:
-        status = self._control.status
-        album = self._household.album
-        photos = defaultdict(list)
-        for outcome in album.listed():
-            photos[outcome.person].append(outcome)
-        listed = []
-        for person in sorted(self._household.everyone(), key=lambda person: person.name.casefold()):
-            state = status.people.get(person.id, PersonState(person.name))
-            whereabouts = msgspec.structs.asdict(state)
-            listed.append(whereabouts | {"id": person.id, "name": person.name, "photos": photos[person.id]})
-        strangers = [outcome for outcome in photos[None] if "/" in outcome.file]
-        return answer({"people": listed, "strangers": strangers, "warnings": album.report.warnings})
+        return answer(await self._lanes.reads.run(self._listing))
 
-    async def _thumbnail(self, request: web.Request) -> web.Response:
-        photo = self._household.photo(request.query.get("file", ""))
-        picture = await asyncio.to_thread(self._household.album.thumbnail, photo)
-        return web.Response(body=picture, content_type="image/jpeg")
+    def _listing(self) -> dict[str, Any]:
+        everyone = sorted(self._household.everyone(), key=lambda person: person.name.casefold())
+        states = self._states_of(everyone)
+        photos = self._photos.by_person()
+        listed = [_entry(person, states[person.id], photos.get(person.id, [])) for person in everyone]
+        return {"people": listed, "strangers": photos.get(None, []), "warnings": self._household.album.advice()}
 
-    async def _upload(self, request: web.Request) -> web.Response:
-        """The body is one photo or video: of the `person` with this id, or of a new one with this `name`."""
-        who: Who  # checked before the photo has travelled
-        if "person" in request.query:
-            who = self._household.with_id(request.query["person"])
-        else:
-            who = free_name(request.query.get("name", ""), self._household.everyone())
-        content = bytearray()
-        async for chunk in request.content.iter_any():
-            content += chunk
-            size = max(len(content), request.content_length or 0)
-            if size > MOST_UPLOAD_MB * 10**6:
-                raise web.HTTPRequestEntityTooLarge(0, 0, text=f"a file may have at most {MOST_UPLOAD_MB} MB")
-        return answer(await self._changes.make(self._household.add_photo, who, content))
+    def _states_of(self, everyone: list[Person]) -> dict[str, PersonState]:
+        """As on their retained topics. Whoever is not in the model has none, and is where the history last saw them."""
+        states = dict(self._control.status.people)
+        others = [person for person in everyone if person.id not in states]
+        last_seen = self._household.history.last_seen() if others else {}
+        for person in others:
+            seen = last_seen.get(person.id)
+            if seen:
+                states[person.id] = PersonState(person.name, camera=seen.camera, last_seen=timestamp(seen.time_s))
+            else:
+                states[person.id] = PersonState(person.name)
+        return states
 
-    async def _remove_photo(self, request: web.Request) -> web.Response:
-        await self._changes.make(self._household.remove_photo, request.query.get("file", ""))
+    async def _check_name(self, request: web.Request) -> web.Response:
+        """Refuses a name that a new person could not have, before any of their photos is sent."""
+        body = await body_of(request, _NameBody)
+        free_name(body.name, await self._lanes.reads.run(self._household.everyone))
         return answer()
+
+    async def _person(self, request: web.Request) -> Person:
+        return await self._lanes.reads.run(self._household.with_id, request.match_info["person"])
 
     async def _rename(self, request: web.Request) -> web.Response:
         body = await body_of(request, _NameBody)
-        await self._changes.make(self._household.rename, self._person(request), body.name)
+        await self._lanes.changes.run(self._household.rename, await self._person(request), body.name)
         return answer()
 
     async def _forget(self, request: web.Request) -> web.Response:
-        message = await self._changes.make(self._household.forget, self._person(request))
+        message = await self._lanes.changes.run(self._household.forget, await self._person(request))
         return answer({"message": message})
+
+
+def _entry(person: Person, state: PersonState, photos: list[Photo]) -> dict[str, Any]:
+    """The name is the folder's, which the model may not yet know."""
+    return msgspec.structs.asdict(state) | {"id": person.id, "name": person.name, "photos": photos}

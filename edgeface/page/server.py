@@ -15,11 +15,15 @@ from edgeface.config import Config, Web
 from edgeface.control import Control, Status
 from edgeface.errors import UserError
 from edgeface.household.service import HouseholdService
-from edgeface.page.guard import Guard
+from edgeface.page.feed import Feed
+from edgeface.page.guard import Guard, add_headers
 from edgeface.page.live import LiveRoutes
 from edgeface.page.login import Login
-from edgeface.page.messages import ChangeQueue
+from edgeface.page.messages import Lane, Lanes
 from edgeface.page.people import PeopleRoutes
+from edgeface.page.photos import PhotoIndex, PhotoRoutes
+from edgeface.page.teaching import TeachingRoutes
+from edgeface.page.timeline import TimelineRoutes
 from edgeface.page.visits import VisitRoutes
 from edgeface.workers import Worker
 
@@ -27,7 +31,7 @@ log = logging.getLogger(__name__)
 STATIC = Path(__file__).parent / "static"
 MOST_CONNECTIONS = 100  # a tenth of the usual limit on descriptors, which cameras and the broker need too
 MOST_BODY_BYTES = 16_000  # for JSON; an upload is streamed, and has its own limit
-KEEPALIVE_S = 15  # an open page asks every second
+KEEPALIVE_S = 15  # long enough that one connection serves a view and its pictures
 SHUTDOWN_S = 0.2  # a slow client does not hold up a stop
 
 
@@ -55,12 +59,17 @@ class Server(Worker):
             log.info("its first password is in %s", login.first_password_file)
         self._stopped: Future[None] = Future()
         self._guard = Guard(config.web, login)
-        self._changes = ChangeQueue()
+        self._lanes = Lanes(changes=Lane(), reads=Lane())
+        photos = PhotoIndex(household)
         self._routes = [
             *self._guard.routes(),
-            *LiveRoutes(config.node, control, household.history, metrics).routes(),
-            *VisitRoutes(control, household, self._changes).routes(),
-            *PeopleRoutes(control, household, self._changes).routes(),
+            *Feed(config.node, control, household, self._lanes, self._may_listen).routes(),
+            *LiveRoutes(control, metrics).routes(),
+            *TimelineRoutes(control, household, photos, self._lanes).routes(),
+            *VisitRoutes(control, household, photos, self._lanes).routes(),
+            *TeachingRoutes(control, household, self._lanes).routes(),
+            *PeopleRoutes(control, household, photos, self._lanes).routes(),
+            *PhotoRoutes(household, self._lanes).routes(),
             web.get("/", _index),
             web.static("/static", STATIC),
         ]
@@ -75,13 +84,18 @@ class Server(Worker):
     def stop(self) -> None:
         super().stop()
         self._socket.close()
-        self._changes.shutdown(wait=False, cancel_futures=True)
+        for lane in self._lanes:
+            lane.shutdown(wait=False, cancel_futures=True)
+
+    def _may_listen(self, request: web.Request) -> bool:
+        return not self.stopping.is_set() and self._guard.is_logged_in(request)
 
     async def _serve(self) -> None:
         loop = asyncio.get_running_loop()
         loop.set_default_executor(ThreadPoolExecutor(1))  # pictures and password checks take one core at most
         app = web.Application(middlewares=[self._guard.middleware()], client_max_size=MOST_BODY_BYTES)
         app.add_routes(self._routes)
+        app.on_response_prepare.append(add_headers)
         runner = web.AppRunner(
             app, access_log=None, keepalive_timeout=KEEPALIVE_S, shutdown_timeout=SHUTDOWN_S, auto_decompress=False
         )

@@ -26,6 +26,7 @@ MOST_LISTED = 20  # files in an error message
 CENTRAL, ASIDE = 0.12, 0.25  # distances from a photo's centre, as shares of its size
 DOMINANT = 1.6  # times the width of every other face
 LIKENESS = EMBEDDER.likeness
+LOOKS_UNLIKE = "looks unlike their other photos"  # the one reason that a photo in use can have
 
 
 @dataclass
@@ -163,6 +164,8 @@ def _one_for_each_file(outcomes: list[Outcome]) -> list[Outcome]:
         used = [view for view in views if view.status == "used"]
         best = (used or views)[0]
         best.views = len(used)
+        if any(view.reason == LOOKS_UNLIKE for view in used):
+            best.reason = LOOKS_UNLIKE
         merged.append(best)
     return merged
 
@@ -234,6 +237,7 @@ def _flag_misfiled(everyone: dict[Person, list[Shot]]) -> list[str]:
                 outcome.status, outcome.reason = "flagged", people.looks_like(names[scores.argmax()])
                 warnings.append(f"{outcome.file} {outcome.reason}, and is left out. Is it in the wrong folder?")
             elif home < LIKENESS.unlike and len(own) > 2:
+                outcome.reason = LOOKS_UNLIKE
                 warnings.append(f"{outcome.file} looks unlike the other photos of {names[index]}. Is it of them?")
     return list(dict.fromkeys(warnings))
 

@@ -1,153 +1,94 @@
-// Logging in, switching between the views, and the status that all of them show.
+// The page's views and sheets, and its start.
+//
+// Everything is drawn from one state (core/state.js), the address and the fetched resources. Preact changes only what
+// differs from the last drawing, which keeps scroll, focus and typed text.
 
-import { liveView } from "./live.js";
-import { peopleView } from "./people.js";
-import { $, api, closeSheet, fill, form, h, sentence, session, sheet, toast } from "./ui.js";
-import { visitsView } from "./visits.js";
+import { Sheet } from "./core/controls.js";
+import { h, render } from "./core/dom.js";
+import { connect } from "./core/feed.js";
+import { currentPlace } from "./core/navigation.js";
+import { dropUnused } from "./core/resources.js";
+import { onChange, redraw, state } from "./core/state.js";
+import { ignoreDoubleTaps } from "./core/taps.js";
+import { AccountSheet, Login } from "./views/account.js";
+import { LiveView } from "./views/live.js";
+import { NewPersonSheet, PeopleView, StrangersSheet } from "./views/people.js";
+import { ForgetSheet, PersonSheet } from "./views/person.js";
+import { PhotoSheet } from "./views/photos.js";
+import { Banners, Header, NoContact } from "./views/shell.js";
+import { TeachView } from "./views/teach.js";
+import { VisitSheet } from "./views/visit.js";
+import { DownloadSheet, VisitsView } from "./views/visits.js";
 
-const POLL_MS = 1000; // the daemon renews its status twice a second
+const CALENDAR_MS = 1000;
 
-// Each makes a view: { element, reload(), onStatus(status) }, of which the last is optional.
-const VIEWS = { live: liveView, visits: visitsView, people: peopleView };
+// By the name in the address. An icon is the path of a 24 px drawing.
+const VIEWS = {
+  live: {
+    title: "Live",
+    icon: "M5.5 6h7a3 3 0 0 1 3 3v6a3 3 0 0 1-3 3h-7a3 3 0 0 1-3-3V9a3 3 0 0 1 3-3zm10 5 6-3.5v9l-6-3.5",
+    component: LiveView,
+  },
+  visits: { title: "Visits", icon: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zm0 4v5l3 2", component: VisitsView },
+  teach: { title: "Teach", icon: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zm-4 9.5 3 3 5-6", component: TeachView },
+  people: {
+    title: "People",
+    icon: "M12 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8zM4 20a8 6 0 0 1 16 0",
+    component: PeopleView,
+  },
+};
 
-let view = null;
-let lastStatus = null;
+// By the `kind` that is given to `openSheet`
+const SHEETS = {
+  account: AccountSheet,
+  download: DownloadSheet,
+  forget: ForgetSheet,
+  newPerson: NewPersonSheet,
+  person: PersonSheet,
+  photo: PhotoSheet,
+  strangers: StrangersSheet,
+  visit: VisitSheet,
+};
 
-async function showView() {
-  const [asked, query] = location.hash.slice(1).split("?");
-  const name = Object.hasOwn(VIEWS, asked) ? asked : "live";
-  for (const link of document.querySelectorAll("nav a")) {
-    link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+function Page() {
+  if (state.needsLogin) {
+    return h(Login);
   }
-  closeSheet();
-  view = VIEWS[name](new URLSearchParams(query));
-  fill($("main"), view.element);
-  await reloadAll();
+  if (!state.status) {
+    return h("main", {}, h(NoContact));
+  }
+  const { view, query, sheets } = currentPlace();
+  const shown = Object.hasOwn(VIEWS, view) ? view : "live";
+  return [
+    h(Header, { views: VIEWS, shown }),
+    h("main", {}, h(Banners), h(VIEWS[shown].component, { query })),
+    sheets.map((sheet) => h(Sheet, { key: sheet.key, sheet }, h(SHEETS[sheet.kind], { sheet, query }))),
+  ];
 }
 
-function reloadAll() {
-  return Promise.all([view.reload(), poll()]);
+function draw() {
+  const focused = document.activeElement;
+  render(h(Page), document.getElementById("page"));
+  // Some browsers take the focus from an element that is moved, as a card is when it overtakes another.
+  if (document.activeElement === document.body && focused?.isConnected) {
+    focused.focus({ preventScroll: true });
+  }
+  dropUnused();
 }
 
-// Without an answer it is the last status with that as its problem, or null if there has been none.
-async function fetchStatus() {
-  try {
-    return await api("status");
-  } catch (error) {
-    if (!lastStatus) {
-      return null;
+// "Today" becomes "Yesterday" with no word from the device.
+function redrawEachNewDay() {
+  let drawnOn = new Date().toDateString();
+  setInterval(() => {
+    const today = new Date().toDateString();
+    if (today !== drawnOn) {
+      drawnOn = today;
+      redraw();
     }
-    return { ...lastStatus, problems: [sentence(error.message)] };
-  }
+  }, CALENDAR_MS);
 }
 
-function showProblems(problems) {
-  const box = $("#problems");
-  // It is an alert, which a screen reader would read out again at each poll.
-  if (box.textContent !== problems.join("")) {
-    const notices = problems.map((text) => h("p.notice", {}, text));
-    fill(box, notices);
-  }
-}
-
-function hasNews(before, after) {
-  return before.latest[0] !== after.latest[0] || before.training !== after.training || before.people !== after.people;
-}
-
-async function poll() {
-  if (!session.token || document.hidden) {
-    return;
-  }
-  const status = await fetchStatus();
-  if (!status) {
-    return;
-  }
-  $("#node").textContent = status.node;
-  $("#training").hidden = !status.training;
-  showProblems(status.problems);
-  view.onStatus?.(status);
-  if (lastStatus && hasNews(lastStatus, status)) {
-    view.reload();
-  }
-  lastStatus = status;
-}
-
-function enter(token) {
-  session.token = token;
-  $("#login").hidden = true;
-  $("#app").hidden = false;
-  showView();
-}
-
-function showLogin() {
-  session.token = null;
-  $("#login").hidden = false;
-  $("#app").hidden = true;
-  closeSheet();
-  fill($("main"));
-  $("#login input").focus();
-}
-
-async function logIn(event) {
-  event.preventDefault();
-  const field = $("#login input");
-  const complaint = $("#login .error");
-  try {
-    const { token } = await api("login", "POST", { password: field.value });
-    field.value = "";
-    complaint.textContent = "";
-    enter(token);
-  } catch (error) {
-    complaint.textContent = sentence(error.message);
-  }
-}
-
-async function logOut() {
-  await api("logout", "POST");
-  showLogin();
-}
-
-async function changePassword(passwords) {
-  const { token } = await api("password", "POST", passwords);
-  session.token = token;
-  closeSheet();
-  toast("The password is changed.");
-}
-
-function passwordField(label, name, autocomplete) {
-  return h("label", {}, label, h("input", { name, autocomplete, type: "password", required: true }));
-}
-
-function showAccount() {
-  const passwords = form(
-    changePassword,
-    passwordField("Present password", "password", "current-password"),
-    passwordField("New password", "new", "new-password"),
-    h("button.primary", {}, "Change password"),
-  );
-  sheet("Account", passwords, h("button", { onclick: logOut }, "Log out on all devices"));
-}
-
-$("#login").addEventListener("submit", logIn);
-$("#account").addEventListener("click", showAccount);
-$("dialog").addEventListener("click", (event) => {
-  const isOnBackdrop = event.target === $("dialog");
-  if (isOnBackdrop) {
-    closeSheet();
-  }
-});
-addEventListener("hashchange", () => {
-  if (session.token) {
-    showView();
-  }
-});
-addEventListener("loggedout", showLogin);
-addEventListener("changed", reloadAll);
-// Any failed request that its caller does not handle ends here.
-addEventListener("unhandledrejection", ({ reason }) => {
-  if (reason.status !== 401) {
-    toast(reason.message);
-  }
-});
-setInterval(poll, POLL_MS);
-api("session").then(({ token }) => enter(token), showLogin);
+onChange(draw);
+ignoreDoubleTaps();
+redrawEachNewDay();
+connect();
