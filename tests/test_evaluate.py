@@ -1,18 +1,61 @@
 """`edgeface evaluate`: its options, and the protocols' bookkeeping."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from browsing import chromium, page
 from conftest import edgeface
 
+from edgeface.demo.stage import SAMPLE
 from edgeface.evaluate import datasets
 from edgeface.evaluate.datasets import Item, family_part
 from edgeface.evaluate.families import Families
 from edgeface.evaluate.groups import group_draws
 from edgeface.evaluate.subjects import Subjects
 from edgeface.recognition.features import unit
+
+__all__ = ["chromium", "page"]  # fixtures
+
+
+@pytest.fixture(scope="module")
+def own_report(tmp_path_factory):
+    """The tables by title, and the HTML file, of a household with a damaged photo and someone with only one."""
+    folder = tmp_path_factory.mktemp("own")
+    people = shutil.copytree(SAMPLE / "people", folder / "people")
+    (people / "Zoe/bad.jpg").write_text("not a photo")
+    (people / "Solo").mkdir()
+    shutil.copy(SAMPLE / "stranger.webp", people / "Solo")
+    done = edgeface("evaluate", people, "--json", "--html", folder / "report.html")
+    return {table["title"]: table for table in json.loads(done.stdout)["tables"]}, folder / "report.html"
+
+
+def test_the_report_lists_the_photos_that_were_left_out(own_report):
+    tables, _ = own_report
+    assert [file for file, _ in tables["Photos left out"]["rows"]] == ["Zoe/bad.jpg"]
+
+
+def test_someone_who_could_not_be_tested_is_explained_and_gets_no_row_of_zeros(own_report):
+    tables, _ = own_report
+    assert [row[0] for row in tables["Confusion"]["rows"]] == ["Kofi", "Mei", "Zoe"]
+    assert "cannot be held out: Solo." in tables["Confusion"]["method"]
+
+
+def test_the_report_can_be_read_on_a_phone(own_report, page):
+    _, file = own_report
+    page.goto(file.as_uri())
+    font_px = "label => parseFloat(getComputedStyle(label).fontSize) * label.getScreenCTM().a"
+    assert min(label.evaluate(font_px) for label in page.locator("svg text").all()) >= 12
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_a_failed_run_leaves_the_reports_path_as_it_was(tmp_path):
+    (tmp_path / "old.html").write_text("an earlier report")
+    for name in ("old.html", "new.html"):
+        edgeface("evaluate", tmp_path / "nobody", "--html", tmp_path / name, status=1)
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"old.html": "an earlier report"}
 
 
 @pytest.fixture(scope="module")

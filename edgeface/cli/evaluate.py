@@ -1,5 +1,6 @@
 """edgeface evaluate."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,7 @@ def evaluate(
     if not folders:
         raise UserError("nothing to evaluate; give a people folder, or a public set such as --yale DIR")
     if html:
-        html.touch()  # a bad path fails now, not after the work
+        _check_writable(html)
     from edgeface.evaluate import plan, report
     from edgeface.evaluate.bench import Bench
     from edgeface.training.options import checked_order
@@ -68,3 +69,11 @@ def evaluate(
         click.echo(report.as_json(done))
     if html:
         html.write_text(report.as_html(done), "utf-8")
+
+
+def _check_writable(file: Path) -> None:
+    """So that a bad path fails now, not after the work. A run that fails leaves the path as it found it."""
+    was_there = os.path.lexists(file)
+    file.open("a").close()
+    if not was_there:
+        file.unlink()

@@ -70,11 +70,16 @@ def _validate(bench: Bench, household: SortedPhotos, recipe: Recipe) -> tuple[Tr
 def _confusion(trials: Trials, subjects: Subjects, names: list[str]) -> Table:
     given = np.where(trials.named, trials.closest, len(names))[trials.is_member]
     counts = Counter(zip(subjects.labels[trials.row[trials.is_member]].tolist(), given.tolist(), strict=True))
-    answers, method = [*names, "No name"], "Held-out photos of each person, by the name that they were given."
+    answers = [*names, "No name"]
+    tested = {person for person, _ in counts}
+    method = "Held-out photos of each person, by the name that they were given."
+    if len(tested) < len(names):
+        untested = ", ".join(name for person, name in enumerate(names) if person not in tested)
+        method += f" Not tested, because their only usable photo cannot be held out: {untested}."
     if len(names) > MOST_IN_MATRIX:
         pairs: list[list[Cell]] = [[names[a], answers[b], n] for (a, b), n in counts.most_common() if a != b]
         return Table("Confusion", method, ["Person", "Given", "Photos"], pairs)
-    rows: list[list[Cell]] = [[name, *(counts[a, b] for b in range(len(answers)))] for a, name in enumerate(names)]
+    rows: list[list[Cell]] = [[names[a], *(counts[a, b] for b in range(len(answers)))] for a in sorted(tested)]
     return Table("Confusion", method, ["Person", *answers], rows)
 
 
@@ -107,6 +112,13 @@ def _hardest(trials: Trials, folder: Path, outcomes: list[Outcome], names: list[
     )
 
 
+def _left_out(outcomes: list[Outcome]) -> Table:
+    rows: list[list[Cell]] = [[outcome.file, outcome.reason] for outcome in outcomes]
+    return Table(
+        "Photos left out", "The trainer does not use these, so no figure here counts them.", ["File", "Why"], rows
+    )
+
+
 def own(bench: Bench) -> Iterator[Table]:
     folder, recipe = bench.folders["people"], bench.recipe
     household = sort_photos(folder, bench.reader(recipe))
@@ -126,10 +138,14 @@ def own(bench: Bench) -> Iterator[Table]:
             rows.append([title, *_validate(bench, households[other.features], other)[1]])
     method = (
         f"{len(outcomes)} photos of {len(names)} people in three folds. Strangers are members left out in turn, and "
-        "the faces in _strangers. Size is that of the projection and the gallery."
+        "the faces in _strangers. Size is that of the projection and the gallery. The methods on pixels have no "
+        "cohort, and keep strangers out by naming few faces, or none."
     )
     columns = ["Method", "Rank 1", "Members named", "Strangers named", "ms a face", "Fit, s", "Size, kB"]
     yield Table("Your photos", method, columns, rows)
+    unused = [outcome for outcome in household.outcomes if outcome.status != "used"]
+    if unused:
+        yield _left_out(unused)
     yield _confusion(trials, _subjects(household), names)
     yield _distributions(trials, float(np.median(trials.score - trials.excess)))
     yield _hardest(trials, folder, outcomes, names)

@@ -1,6 +1,7 @@
 """Tables as text, as JSON and as one self-contained HTML page."""
 
 import base64
+import math
 from collections.abc import Mapping, Sequence
 from html import escape
 
@@ -15,16 +16,21 @@ from edgeface.vision.align import Array
 from edgeface.vision.photos import jpeg
 
 COLOURS = ("#0f8f7e", "#d9730d", "#5b6ee1", "#c0407a", "#777777")
+# A chart is drawn about as wide as a phone shows it, so that its labels keep their size there.
+CHART_WIDTH, CHART_HEIGHT = 360, 230
+PLOT_LEFT, PLOT_RIGHT, PLOT_TOP, PLOT_BOTTOM = 32, 342, 12, 205
+MOST_X_LABELS = 6
 STYLE = """
 :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif }
 body { max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
 h2 { margin: 2.5rem 0 0 } p, figcaption { opacity: .75 }
-section { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+.wide { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .7rem; border-bottom: 1px solid #8884; text-align: right }
 :is(th, td):first-child { text-align: left }
-figure { display: inline-block; margin: 1rem 1rem 0 0; vertical-align: top }
+figure { display: inline-block; max-width: 100%; margin: 1rem 1rem 0 0; vertical-align: top; overflow-wrap: anywhere }
 img, svg { max-width: 100%; border-radius: 6px }
-svg { font-size: 12px; fill: currentColor }
+svg { display: block; font-size: 13px; fill: currentColor }
+.key { display: inline-block; margin-right: 1rem }
 """
 
 
@@ -48,7 +54,7 @@ def as_html(tables: list[Table]) -> str:
     def section(table: Table) -> str:
         head = "".join(f"<th>{escape(column)}" for column in table.columns)
         rows = "".join("<tr>" + "".join(f"<td>{escape(text_of(cell))}" for cell in row) for row in table.rows)
-        grid = f"<table><tr>{head}{rows}</table>" if rows else ""
+        grid = f'<div class="wide"><table><tr>{head}{rows}</table></div>' if rows else ""
         heading = f"<h2>{escape(table.title)}</h2><p>{escape(table.method)}</p>"
         return f"<section>{heading}{grid}{''.join(table.figures)}</section>"
 
@@ -72,19 +78,23 @@ def chart(x: Array, lines: Mapping[str, Sequence[float]], caption: str, mark: fl
     top = max(max(max(line) for line in lines.values()), 1e-9)
 
     def across(value: float) -> float:
-        return round(float(np.interp(value, (x[0], x[-1]), (44, 520))), 1)
+        return round(float(np.interp(value, (x[0], x[-1]), (PLOT_LEFT, PLOT_RIGHT))), 1)
 
     def up(value: float) -> float:
-        return round(240 - 225 * float(value) / top, 1)
+        return round(float(np.interp(value, (0, top), (PLOT_BOTTOM, PLOT_TOP))), 1)
 
-    parts = [f'<text x="{across(v)}" y="258" text-anchor="middle">{v:.2g}</text>' for v in x[:: max(len(x) // 10, 1)]]
+    parts = []
+    for value in x[:: math.ceil(len(x) / MOST_X_LABELS)]:
+        parts.append(f'<text x="{across(value)}" y="{PLOT_BOTTOM + 18}" text-anchor="middle">{value:.2g}</text>')
     for value in np.linspace(0, top, 5):
-        parts.append(f'<path d="M44 {up(value)}H520" stroke="#8884"/>')
-        parts.append(f'<text x="38" y="{up(value) + 4}" text-anchor="end">{value:.0f}</text>')
-    for i, ((name, line), colour) in enumerate(zip(lines.items(), COLOURS, strict=False)):
+        parts.append(f'<path d="M{PLOT_LEFT} {up(value)}H{PLOT_RIGHT}" stroke="#8884"/>')
+        parts.append(f'<text x="{PLOT_LEFT - 6}" y="{up(value) + 4}" text-anchor="end">{value:.0f}</text>')
+    keys = []
+    for (name, line), colour in zip(lines.items(), COLOURS, strict=False):
         points = " ".join(f"{across(a)},{up(b)}" for a, b in zip(x, line, strict=True))
         parts.append(f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>')
-        parts.append(f'<text x="530" y="{24 + 18 * i}" fill="{colour}">{escape(name)}</text>')
+        keys.append(f'<span class="key"><span style="color: {colour}">■</span> {escape(name)}</span>')
     if mark is not None:
-        parts.append(f'<path d="M{across(mark)} 10V240" stroke="currentColor" stroke-dasharray="4"/>')
-    return _figure(f'<svg viewBox="0 0 620 265" width="620" role="img">{"".join(parts)}</svg>', caption)
+        parts.append(f'<path d="M{across(mark)} {PLOT_TOP}V{PLOT_BOTTOM}" stroke="currentColor" stroke-dasharray="4"/>')
+    drawing = f'<svg viewBox="0 0 {CHART_WIDTH} {CHART_HEIGHT}" width="480" role="img">{"".join(parts)}</svg>'
+    return _figure(drawing + "".join(keys), caption)
