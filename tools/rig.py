@@ -52,12 +52,16 @@ def listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def ffmpeg(*arguments: object) -> None:
+    subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, arguments)], check=True)
+
+
 def encode(images: Iterable[Array], path: Path) -> None:
     command = "ffmpeg -v error -f image2pipe -r 10 -i - -c:v libx264 -preset veryfast -bf 0 -g 20 -pix_fmt yuv420p"
-    with subprocess.Popen([*command.split(), path], stdin=subprocess.PIPE) as ffmpeg:
-        assert ffmpeg.stdin is not None
+    with subprocess.Popen([*command.split(), path], stdin=subprocess.PIPE) as encoder:
+        assert encoder.stdin is not None
         for image in images:
-            ffmpeg.stdin.write(cv2.imencode(".bmp", image)[1].tobytes())
+            encoder.stdin.write(cv2.imencode(".bmp", image)[1].tobytes())
 
 
 def memory_mb(pid: int, kind: str = "VmRSS") -> float:
@@ -219,19 +223,27 @@ class Subscriber:
 
 
 class Rtsp(contextlib.ExitStack):
-    """mediamtx, with ffmpeg playing a clip into it over and over."""
+    """mediamtx, with ffmpeg playing a clip into it over and over, and a second one in step as its `detail`."""
 
-    def __init__(self, folder: Path, clip: Path) -> None:
+    def __init__(self, folder: Path, clip: Path, detail: Path | None = None, settings: str = "") -> None:
         super().__init__()
         port = free_port()
         self.url = f"rtsp://127.0.0.1:{port}/cam"
+        self.detail_url = f"{self.url}-main"
         file = folder / f"rtsp-{port}.yml"
         others = "".join(f"{name}: false\n" for name in ("rtmp", "hls", "webrtc", "srt"))
-        file.write_text(f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n{others}paths:\n  cam:\n")
+        file.write_text(
+            f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n{others}{settings}\npaths:\n  cam:\n  cam-main:\n"
+        )
         self.server = self.enter_context(Process(["mediamtx", file], file.with_suffix(".log"), port))
-        play = ["ffmpeg", "-re", "-stream_loop", -1, "-i", clip, "-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp"]
-        self.feed = self.enter_context(Process([*play, self.url], file.with_suffix(".feed")))
-        until(lambda: "is publishing" in self.server.output)
+        clips = {self.url: clip, self.detail_url: detail} if detail else {self.url: clip}
+        play: list[object] = ["ffmpeg"]
+        for path in clips.values():
+            play += ["-re", "-stream_loop", -1, "-i", path]
+        for number, url in enumerate(clips):
+            play += ["-map", number, "-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp", url]
+        self.feed = self.enter_context(Process(play, file.with_suffix(".feed")))
+        until(lambda: self.server.output.count("is publishing") == len(clips))
 
     def restart(self) -> None:
         for process in (self.server, self.feed):
@@ -245,7 +257,7 @@ def _picture(poses: tuple[stage.Pose, ...], number: int) -> bytes:
 
 
 class Puppet(ThreadingHTTPServer):
-    """An HTTP camera, with /stream and /snapshot, that shows whoever it is told to, or else `fixed`."""
+    """An HTTP camera, with /stream and /snapshot, that shows whoever it is told to, or else `fixed` or `reel`."""
 
     daemon_threads = True
 
@@ -255,6 +267,7 @@ class Puppet(ThreadingHTTPServer):
         self._numbers = itertools.count()
         self.poses: tuple[stage.Pose, ...] = ()
         self.fixed: bytes | None = None
+        self.reel: list[bytes] = []  # pictures to show in turn
         self.viewers = 0
         self.calls = 0  # a stream ends when `calls` changes
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -263,6 +276,8 @@ class Puppet(ThreadingHTTPServer):
         self.poses = tuple(stage.Pose(name, 640 * (i + 1) / (len(names) + 1)) for i, name in enumerate(names))
 
     def picture(self) -> bytes:
+        if self.reel:
+            return self.reel[next(self._numbers) % len(self.reel)]
         return self.fixed or _picture(self.poses, next(self._numbers) % 7)
 
     def __exit__(self, *_: object) -> None:

@@ -45,6 +45,10 @@ class Novelty:
             clear(elsewhere, (), accounted_for, self._cell_px)
             self._new_s[elsewhere == 0] = -math.inf
 
+    def forget_new(self) -> None:
+        """What has moved so far is explained."""
+        self._new_s.fill(-math.inf)
+
     def new_since(self, time_s: float) -> list[Box]:
         return self._areas(self._new_s >= time_s)
 

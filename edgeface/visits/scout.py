@@ -25,7 +25,8 @@ from edgeface.visits.visit import Visit
 LEAD_S = 1.5  # how long one is followed: the detail may run a second behind the source
 ENLARGE_EVERY_S = 1.45  # between searches of the enlarged small stream, wherever anything has moved
 ENLARGEMENT = 2  # the detector then finds faces from about 11 px
-JUST_LOST_S = 1.0  # until then, what moves where a face was is that person turning or leaving
+NEARBY_WIDTHS = 10  # what moves this near to a visitor's face is their arms, their shadow or their way out...
+JUST_LOST_S = 1.5  # ...until this long after the face was seen
 
 # Credit, in seconds of decoding
 MOST_CREDIT_S = 8.0  # for a walk up the path. It is full again whenever a visit is announced.
@@ -38,6 +39,7 @@ LARGE_PX = 64  # the small stream settles a face this wide by itself...
 LARGE_WAIT_S = 1.0  # ...and usually in this time
 SETTLE_S = 6.0  # more views of a face that has stayed undecided for so long would not decide it...
 GROWTH = 1.25  # ...unless it comes this much closer. A stranger's gets another look then too.
+SEEK_LOST_S = 0.45  # for an undecided face that the detail has lost; if it comes back later, that is a new lead
 LOST_WIDTHS = 4  # how far from its place in one stream a walker's face can be in the other
 
 SEARCHED_PX_PER_S = 2_000_000  # of the detail, which bounds the detector's load
@@ -99,10 +101,10 @@ class Scout:
         tracks = [visit.track for visit in visits]
         if frame.detail:
             self._detail_s = now_s
+        self._note_announcements(visits)
         if now_s >= self._check_s:
             self._check_s = now_s + CHECK_S
-            present = [track.face.box for track in tracks if track.in_view or now_s - track.seen_s < JUST_LOST_S]
-            self._novelty.note(frame, bodies(present))
+            self._novelty.note(frame, _places_of_people(visits, now_s))
             if now_s - self._enlarged_s >= ENLARGE_EVERY_S:
                 found = self._search_enlarged(frame, tracks, find)
                 self._small_faces = [around(face.box, LOST_WIDTHS) for face in found if not is_ignored(face.box)]
@@ -110,7 +112,7 @@ class Scout:
 
         is_for_a_face = any(self._needs_detail(visit, now_s) for visit in visits)
         wanted = is_for_a_face or bool(self._leads) or not self._can_hand_back(frame, tracks, find)
-        self._keep_account(now_s, visits, on_credit=bool(self._leads) and not is_for_a_face)
+        self._keep_account(now_s, on_credit=bool(self._leads) and not is_for_a_face)
         self._remember(tracks, now_s if frame.detail else None)
         self.wants_detail = wanted
 
@@ -140,11 +142,11 @@ class Scout:
         is_undecided = visit.verdict is None
         if track.face.width_px >= LARGE_PX and (age_s < LARGE_WAIT_S or not is_undecided):
             return False
-        if not track.in_view:
-            return is_undecided and now_s - track.seen_s < LEAD_S
+        seen = self._seen.get(track.number)
+        if not track.in_view:  # a face that the detail has not shown yet may be on its way
+            return is_undecided and now_s - track.seen_s < (LEAD_S if seen is None else SEEK_LOST_S)
         if visit.doubts or (is_undecided and age_s < SETTLE_S):
             return True
-        seen = self._seen.get(track.number)
         if seen is None or seen.interruptions != track.interruptions:  # it may be someone else by now
             return True
         return visit.verdict != "identified" and track.face.width_px > GROWTH * seen.width_px
@@ -163,15 +165,21 @@ class Scout:
                     return False
         return True
 
-    def _keep_account(self, now_s: float, visits: Sequence[Visit], *, on_credit: bool) -> None:
+    def _keep_account(self, now_s: float, *, on_credit: bool) -> None:
         elapsed_s = min(now_s - self._reviewed_s, SLOWEST_S)
         self._reviewed_s = now_s
         self._credit_s = min(self._credit_s + CREDIT_PER_S * elapsed_s, MOST_CREDIT_S)
         if on_credit:
             self._credit_s -= elapsed_s if self.wants_detail else WAKING_S
+
+    def _note_announcements(self, visits: Sequence[Visit]) -> None:
+        """The leads were right, and are spent. Anyone else who has come gives a new one by moving on."""
         announced = {visit.id for visit in visits if visit.is_announced}
         if announced - self._announced:
             self._credit_s = MOST_CREDIT_S
+            self._novelty.forget_new()
+            self._small_faces = []
+            self._leads = []
         self._announced = announced
 
     def _remember(self, tracks: Sequence[Track], detail_s: float | None) -> None:
@@ -180,3 +188,14 @@ class Scout:
             if track.seen_s == detail_s:
                 seen[track.number] = _Seen(track.face.width_px, track.interruptions)
         self._seen = seen
+
+
+def _places_of_people(visits: Sequence[Visit], now_s: float) -> list[Box]:
+    """Where motion needs no other explanation. A companion's face there is the enlarged search's to find."""
+    places = bodies([visit.track.face.box for visit in visits if visit.track.in_view])
+    for visit in visits:
+        track = visit.track
+        is_there = track.in_view or now_s - track.seen_s < JUST_LOST_S
+        if is_there and visit.is_announced and track.face.width_px >= SMALLEST_PX / ENLARGEMENT:
+            places.append(around(track.face.box, NEARBY_WIDTHS))
+    return places

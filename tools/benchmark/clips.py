@@ -1,4 +1,4 @@
-"""The benchmark's H.264 clips at 10 fps, and a model of three of the five people in the busy one."""
+"""The benchmark's clips at 10 fps, and a model of three of the five people in the busy one."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from edgeface.cameras.decoder import video_frames
+from edgeface.demo import stage
 from edgeface.evaluate.video import SIGNERS
 from edgeface.recognition.recipe import Recipe
 from edgeface.training.pipeline import train
@@ -91,4 +92,6 @@ def prepare(data: Path, work: Path) -> dict[str, Path]:
     for name, images in scenes.items():
         if not (work / f"{name}.mp4").exists():
             rig.encode(images, work / f"{name}.mp4")
-    return {name: work / f"{name}.mp4" for name in scenes}
+    if not (work / "idle.avi").exists():
+        stage.record(idle(data), work / "idle.avi")
+    return {name: work / f"{name}.mp4" for name in scenes} | {"idle MJPEG": work / "idle.avi"}

@@ -12,6 +12,7 @@ import numpy as np
 from edgeface.cameras.decoder import video_frames
 from edgeface.evaluate.video import SIGNERS
 from edgeface.vision.align import Array
+from tools import rig
 
 WIDTH, HEIGHT = 2560, 1440
 RATE = 10
@@ -83,7 +84,5 @@ def prepare(data: Path, work: Path) -> dict[str, Pair]:
     if not idle.sub.exists():
         _encode(_scene(data), visited)
         for whole, start in zip(visited, idle, strict=True):
-            subprocess.run(
-                [*["ffmpeg", "-v", "error", "-y", "-i"], whole, *f"-t {IDLE_S} -c copy".split(), start], check=True
-            )
+            rig.ffmpeg("-i", whole, "-t", IDLE_S, "-c", "copy", start)
     return {"visited": visited, "idle": idle}

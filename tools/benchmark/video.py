@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 
 from edgeface.cameras.decoder import video_frames
+from edgeface.cameras.packets import file_packets
 from edgeface.evaluate.tables import Cell, Table
 from edgeface.evaluate.video import SIGNERS
 from edgeface.recognition.model import Model
@@ -72,16 +73,34 @@ def replay(clips: dict[str, Path], model: Model, steps: dict[str, Step]) -> Iter
         jobs: dict[str, Callable[[], object]] = {
             kind: partial(_play, clip, step, frames) for kind, step in steps.items()
         }
-        totals = side_by_side(jobs | {"ours": partial(_arrivals, model, clip)}, 5 if name in ("busy", "idle") else 1)
+        totals = side_by_side(
+            jobs | {"ours": partial(_arrivals, model, clip)}, 5 if name in ("busy", "idle", "idle MJPEG") else 1
+        )
         times = {kind: total / frames for kind, total in totals.items()}
         rows.append([*_row(name, times["ours"], times), "right" if arrivals == wanted else " ".join(arrivals)])
     yield Table("Replay", "CPU ms a frame, with decoding and without start-up.", [*COLUMNS, "Events"], rows)
 
 
-def _node(work: Path, broker: rig.Broker, sources: list[str]) -> rig.Node:
-    cameras = "".join(f'[[camera]]\nname = "c{n}"\nsource = "{source}"\n' for n, source in enumerate(sources))
+def start_node(work: Path, broker: rig.Broker, cameras: list[str]) -> rig.Node:
+    """With the settings of each camera."""
+    settings = "".join(f'[[camera]]\nname = "c{number}"\n{camera}\n' for number, camera in enumerate(cameras))
     shutil.rmtree(work / "node", ignore_errors=True)  # or the last run's open visits would end in this one
-    return rig.Node(work / "node", cameras, "--model", work / "model", "--broker", broker.url)
+    return rig.Node(work / "node", settings, "--model", work / "model", "--broker", broker.url)
+
+
+def _source(address: str) -> str:
+    return f'source = "{address}"'
+
+
+@contextlib.contextmanager
+def _served(work: Path, clip: Path) -> Iterator[str]:
+    if clip.suffix == ".avi":
+        with rig.Puppet() as camera:
+            camera.reel = [bytes(packet.data) for packet in file_packets(clip)]
+            yield f"{camera.url}/stream"
+    else:
+        with rig.Rtsp(work, clip) as rtsp:
+            yield rtsp.url
 
 
 def live(clips: dict[str, Path], work: Path, steps: dict[str, Step]) -> Iterator[Table]:
@@ -92,24 +111,28 @@ def live(clips: dict[str, Path], work: Path, steps: dict[str, Step]) -> Iterator
 
     rows = []
     for name, clip in clips.items():
-        with rig.Broker(work) as broker, rig.Rtsp(work, clip) as rtsp, _node(work, broker, [rtsp.url]) as node:
+        with rig.Broker(work) as broker, _served(work, clip) as url, start_node(work, broker, [_source(url)]) as node:
             with ThreadPoolExecutor() as pool:
-                loops = {kind: pool.submit(theirs, rtsp.url, step) for kind, step in steps.items()}
+                loops = {kind: pool.submit(theirs, url, step) for kind, step in steps.items()}
                 time.sleep(4)
                 before_s = node.cpu_s()
                 time.sleep(LIVE_S)
                 ours = 100 * (node.cpu_s() - before_s) / LIVE_S
             rows.append([*_row(name, ours, {kind: loop.result() for kind, loop in loops.items()}), node.peak_mb()])
-    method = f"CPU ms a frame over {LIVE_S} s of RTSP: the whole daemon, and the loops beside it."
+    method = f"CPU ms a frame over {LIVE_S} s of RTSP, or of HTTP for MJPEG: the whole daemon, and the loops beside it."
     yield Table("Live", method, [*COLUMNS, "Peak MB"], rows)
 
 
 def eight_cameras(clip: Path, work: Path) -> Iterator[Table]:
+    with rig.Rtsp(work, clip) as rtsp:
+        yield watch_on_one_core("Eight busy cameras", work, [_source(rtsp.url)] * 8)
+
+
+def watch_on_one_core(title: str, work: Path, cameras: list[str]) -> Table:
     with contextlib.ExitStack() as stack:
         broker = stack.enter_context(rig.Broker(work))
-        rtsp = stack.enter_context(rig.Rtsp(work, clip))
         heard = stack.enter_context(rig.Subscriber(broker.port))
-        node = stack.enter_context(_node(work, broker, [rtsp.url] * 8))
+        node = stack.enter_context(start_node(work, broker, cameras))
         time.sleep(5)
         node.pin()
         before_s = node.cpu_s()
@@ -126,7 +149,7 @@ def eight_cameras(clip: Path, work: Path) -> Iterator[Table]:
             *_delays(heard),
         ]
     columns = ["Of one core", "Frames", "Under 200 ms old", "Peak MB", "Events", "Median ms", "99th percentile"]
-    yield Table("Eight cameras", "The busy clip over RTSP, in step, with the daemon held to one core.", columns, [row])
+    return Table(title, "A minute of RTSP, in step, with the daemon held to one core.", columns, [row])
 
 
 def _frames_younger_than(bound_s: str, metrics: str) -> float:
@@ -144,7 +167,7 @@ def _delays(heard: rig.Subscriber) -> list[Cell]:
 def latency(work: Path) -> Iterator[Table]:
     with rig.Broker(work) as broker, rig.Subscriber(broker.port) as heard, rig.Puppet() as camera:
         started_s = time.monotonic()
-        with _node(work, broker, [f"{camera.url}/stream"]):
+        with start_node(work, broker, [_source(f"{camera.url}/stream")]):
             rig.until(lambda: b"online" in heard.payloads("status"))
             ready_s = time.monotonic() - started_s
             for names in [("Zoe", "Kofi"), ("Mei", "stranger")] * 13:
