@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edgeface.vision.frames import Frame
-from edgeface.vision.motion import SWEEP_S, THOROUGH_S, Gate, Search
+from edgeface.vision.motion import CALM_AFTER_S, RESTLESS_AFTER_S, SWEEP_S, THOROUGH_S, Gate, Search
 
 WHOLE = (0, 0, 640, 480)
 THING = (300, 200, 64, 64)
@@ -119,3 +119,26 @@ def test_losing_a_face_cuts_the_pause_short():
     gate = gate_after(room(), followed=[THING])
     gate.hurry(0.1)
     assert gate.is_due(0.3)
+
+
+def test_strong_noise_in_a_lit_scene_is_no_change():
+    random = np.random.default_rng(0)
+    first, second = (random.normal(120, 20, (480, 640, 1)).clip(0, 255).astype(np.uint8) for _ in range(2))
+    assert gate_after(first.repeat(3, 2)).search(Frame(second.repeat(3, 2), 1), []) is None
+
+
+@pytest.mark.parametrize(("time_s", "is_due"), [(CALM_AFTER_S - 1, True), (CALM_AFTER_S + 1, False)])
+def test_a_scene_that_has_long_been_still_is_compared_less_often(time_s, is_due):
+    gate = gate_after(room())
+    gate.search(Frame(room(), time_s), [])
+    assert gate.is_due(time_s + 0.2) == is_due
+    assert gate.is_due(time_s + 0.4)
+
+
+@pytest.mark.parametrize(("seconds", "is_due"), [(RESTLESS_AFTER_S - 1, True), (RESTLESS_AFTER_S + 1, False)])
+def test_a_scene_that_keeps_moving_with_no_face_is_searched_less_often(seconds, is_due):
+    gate = gate_after(room())
+    for time_s in range(1, seconds + 1):
+        assert gate.search(Frame(room(THING, contrast=80 * (time_s % 2)), time_s), [])
+    assert gate.is_due(seconds + 0.2) == is_due
+    assert gate.is_due(seconds + 0.9)

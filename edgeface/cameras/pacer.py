@@ -9,6 +9,7 @@ from edgeface.vision.frames import Frame, Wanted, is_black
 from edgeface.vision.pictures import Picture
 
 FRAME_GAP_S = 0.095  # about ten frames a second follow a walker; just under 0.1, so that a 10 Hz camera loses none
+MOST_SKIPPED = 3  # unwanted frames in a row, as the gate leaves out in a calm scene
 JITTER_S = FRAME_GAP_S / 3  # a frame this early or late still counts as on time
 
 Frames = Generator[Frame, None, None]
@@ -22,7 +23,7 @@ class LazyFrame(NamedTuple):
 
 
 class Pacer:
-    """Passes about ten frames a second, or half as many while they are not `wanted`.
+    """Passes about ten frames a second, or a quarter as many while they are not `wanted`.
 
     The unwanted ones that still come serve the camera's health and the live view.
     """
@@ -30,15 +31,15 @@ class Pacer:
     def __init__(self, wanted: Wanted) -> None:
         self._wanted = wanted
         self._due_s = -math.inf
-        self._skipped_last = False
+        self._skipped = 0  # turns in a row
 
     def is_due(self, time_s: float) -> bool:
         """From any thread: whether a frame of this time would pass, after those before it have been offered."""
         early_s = self._due_s - JITTER_S - time_s
         if early_s > 0:
             return False
-        has_missed_a_turn = self._skipped_last or early_s <= -FRAME_GAP_S
-        return has_missed_a_turn or self._wanted(time_s)
+        missed_turns = self._skipped - early_s / FRAME_GAP_S
+        return missed_turns >= MOST_SKIPPED or self._wanted(time_s)
 
     def offer(self, frame: LazyFrame) -> Frame | None:
         if frame.time_s < self._due_s - JITTER_S:
@@ -46,11 +47,11 @@ class Pacer:
         # Counting from the due time keeps the rate steady; after a gap, it starts afresh and does not catch up.
         next_due_s = max(self._due_s, frame.time_s - JITTER_S) + FRAME_GAP_S
 
-        if not self._skipped_last and not self._wanted(frame.time_s):
-            self._skipped_last = True
+        if self._skipped < MOST_SKIPPED and not self._wanted(frame.time_s):
+            self._skipped += 1
             self._due_s = next_due_s
             return None
-        self._skipped_last = False
+        self._skipped = 0
 
         pixels = frame.convert()
         if pixels is None:

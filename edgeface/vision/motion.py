@@ -33,11 +33,14 @@ QUICK_PX = 48  # the smallest face of a quick search; the detector can then work
 QUICK_HEIGHT_PX = 540  # in a taller frame that size grows in step, so that the cost does not
 
 # When
-CHECK_S = 0.19  # how often a still scene is compared: every other frame
+CHECK_S = 0.19  # how often a still scene is compared: every other frame...
+CALM_CHECK_S = 0.39  # ...or every fourth, since waking for a frame costs more than comparing it...
+CALM_AFTER_S = 3  # ...once nothing has changed and nobody has been in view for this long
 THOROUGH_S = 1.5  # between thorough searches; a small face is far away, and can wait
 SWEEP_S = 10  # between sweeps, which find a face that was missed and then kept still
 SEARCHED_PX_PER_S = 900_000  # the pause after a search grows with its area, which bounds the detector's load...
 PAUSE_S = (0.15, 0.8)  # ...between these limits: a frame is left out at least, and a walker is not missed
+RESTLESS_AFTER_S = 5  # a scene that has moved for so long with no face, as trees do, gets the longest pause
 FOLLOWING_PAUSE_FACTOR = 3  # while a face is followed, most motion is that person's, so pauses are longer...
 FOLLOWING_THOROUGH_FACTOR = 2  # ...and thorough searches rarer
 
@@ -58,6 +61,8 @@ class Gate:
         self._searched: Array | None = None  # the cells of the frame last searched
         self._width_px = 0
         self._height_px = 0
+        self._stirred_s = 0.0  # when something last changed, or a face was in view
+        self._unexplained_since_s = 0.0  # since when every comparison has shown a change, and no face
         # When each is next due
         self._check_s = 0.0
         self._thorough_s = 0.0
@@ -102,8 +107,12 @@ class Gate:
             area = self._changed_area(cells, left_out=followed)
         else:
             area = self._changed_area(cells, left_out=bodies(followed))
+        if followed or is_resized or (area and not sweep):
+            self._stirred_s = frame.time_s
+        if followed or is_resized or area is None:
+            self._unexplained_since_s = frame.time_s
         if area is None:
-            self._check_s = frame.time_s + CHECK_S
+            self._check_s = frame.time_s + check_pause_s(frame.time_s - self._stirred_s)
             return None
 
         self._searched = cells
@@ -122,6 +131,8 @@ class Gate:
         shortest_pause_s, longest_pause_s = PAUSE_S
         pause_s = max(width * height / SEARCHED_PX_PER_S, shortest_pause_s)
         until_thorough_s = THOROUGH_S
+        if now_s - self._unexplained_since_s > RESTLESS_AFTER_S:
+            pause_s = longest_pause_s
         if following:
             pause_s *= FOLLOWING_PAUSE_FACTOR
             until_thorough_s *= FOLLOWING_THOROUGH_FACTOR
@@ -150,6 +161,11 @@ class Gate:
         right = min(round(x + width + margin), self._width_px)
         bottom = min(round(y + height + margin), self._height_px)
         return left, top, right - left, bottom - top
+
+
+def check_pause_s(still_for_s: float) -> float:
+    """Until the next comparison."""
+    return CALM_CHECK_S if still_for_s > CALM_AFTER_S else CHECK_S
 
 
 def _contains(area: Area, across: float, down: float) -> bool:

@@ -23,6 +23,7 @@ class Novelty:
         self._ignore = ignore
         self._size = (0, 0)
         self._time_s = 0.0
+        self.stirred_s = 0.0  # when anything last moved
         nothing: Array = np.empty((0, COLUMNS))
         self._cells = self._mean = self._straying = self._moved_s = self._new_s = nothing
 
@@ -38,7 +39,10 @@ class Novelty:
         self._time_s = frame.time_s
         if cv2.countNonZero(moved):
             clear(moved, self._ignore, (), self._cell_px)
-            self._moved_s[clumps(moved) > 0] = frame.time_s
+            moved = clumps(moved)
+        if cv2.countNonZero(moved):
+            self.stirred_s = frame.time_s
+            self._moved_s[moved > 0] = frame.time_s
             self._new_s[clumps(moved & is_far) > 0] = frame.time_s
         if accounted_for:
             elsewhere = np.ones_like(cells)
@@ -50,10 +54,10 @@ class Novelty:
         self._new_s.fill(-math.inf)
 
     def new_since(self, time_s: float) -> list[Box]:
-        return self._areas(self._new_s >= time_s)
+        return self._areas_since(time_s, self._new_s)
 
     def moved_since(self, time_s: float) -> list[Box]:
-        return self._areas(self._moved_s >= time_s)
+        return self._areas_since(time_s, self._moved_s)
 
     @property
     def _cell_px(self) -> float:
@@ -62,6 +66,7 @@ class Novelty:
     def _begin(self, frame: Frame, cells: Array) -> None:
         """All of a first frame has just come, but nothing is known yet to be new."""
         self._size = frame.picture.size
+        self.stirred_s = frame.time_s
         self._time_s = frame.time_s
         self._cells = cells
         self._mean = cells.astype(np.float32)
@@ -78,10 +83,11 @@ class Novelty:
         cv2.accumulateWeighted(cells, self._mean, min(elapsed_s / MEAN_S, 1))
         return distance > limit
 
-    def _areas(self, marked: Array) -> list[Box]:
-        """The pixels around each group of marked cells."""
-        if not marked.any():
+    def _areas_since(self, time_s: float, times_s: Array) -> list[Box]:
+        """The pixels around each group of cells whose time is that late."""
+        if self.stirred_s < time_s:
             return []
+        marked = times_s >= time_s
         side = 2 * MARGIN_CELLS + 1
         widened = cv2.dilate(marked.astype(np.uint8), np.ones((side, side), np.uint8))
         outlines, _ = cv2.findContours(widened, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)

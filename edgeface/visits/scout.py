@@ -13,7 +13,7 @@ from edgeface.vision.align import Box
 from edgeface.vision.detect import SMALLEST_PX
 from edgeface.vision.frames import Frame
 from edgeface.vision.landmarks import Face
-from edgeface.vision.motion import CHECK_S, Area, Search, bodies
+from edgeface.vision.motion import Area, Search, bodies, check_pause_s
 from edgeface.vision.novelty import Novelty
 from edgeface.vision.pictures import stretched_to
 from edgeface.visits.lens import Finding, Lens, around
@@ -103,8 +103,8 @@ class Scout:
             self._detail_s = now_s
         self._note_announcements(visits)
         if now_s >= self._check_s:
-            self._check_s = now_s + CHECK_S
             self._novelty.note(frame, _places_of_people(visits, now_s))
+            self._check_s = now_s + check_pause_s(now_s - self._novelty.stirred_s)
             if now_s - self._enlarged_s >= ENLARGE_EVERY_S:
                 found = self._search_enlarged(frame, tracks, find)
                 self._small_faces = [around(face.box, LOST_WIDTHS) for face in found if not is_ignored(face.box)]
@@ -118,7 +118,7 @@ class Scout:
 
     def _search_enlarged(self, frame: Frame, tracks: Sequence[Track], find: Finding) -> list[Face]:
         """It finds a face among leaves, or beside another's body, where no motion is new."""
-        areas = self._novelty.moved_since(self._enlarged_s + CHECK_S)
+        areas = self._novelty.moved_since(math.nextafter(self._enlarged_s, math.inf))
         if not areas:
             return []
         self._enlarged_s = frame.time_s
