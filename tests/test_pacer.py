@@ -5,15 +5,11 @@ from functools import partial
 import numpy as np
 import pytest
 
-from edgeface.cameras.pacer import LazyFrame, paced
-from edgeface.vision.frames import always
+from edgeface.cameras.pacer import LazyFrame, Pacer, paced
+from edgeface.vision.frames import always, never
 
 LIT = np.full((16, 24, 3), 128, np.uint8)
 BLACK = np.zeros_like(LIT)
-
-
-def never(_):
-    return False
 
 
 def decoded(times_s, images=(LIT,)):
@@ -48,8 +44,8 @@ def test_a_gap_is_not_made_up_for():
     assert len(list(paced(decoded([0, *after_gap_s]), always))) == 4
 
 
-def test_every_other_unwanted_frame_still_comes():
-    assert times_of(paced(decoded([0, 0.1, 0.2, 0.3, 0.4, 0.5]), never)) == [0.1, 0.3, 0.5]
+def test_every_fourth_unwanted_frame_still_comes():
+    assert times_of(paced(decoded([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7]), never)) == [0.3, 0.7]
 
 
 def test_only_the_frames_passed_on_are_converted():
@@ -61,7 +57,7 @@ def test_only_the_frames_passed_on_are_converted():
 
     lazy = [LazyFrame(time_s, partial(convert, time_s)) for time_s in np.arange(30) / 30]
     assert times_of(paced(lazy, never)) == converted_s
-    assert len(converted_s) == 5
+    assert len(converted_s) == 2
 
 
 def test_a_black_frame_is_marked():
@@ -74,3 +70,17 @@ def test_a_black_frame_leaves_its_turn_to_the_next():
 
 def test_a_damaged_frame_leaves_its_turn_to_the_next():
     assert times_of(paced(decoded([0, 0.01, 0.02], [None, LIT]), always)) == [0.01]
+
+
+@pytest.mark.parametrize("rate", [1, 10, 25])
+@pytest.mark.parametrize("wanted", [always, never])
+def test_frames_that_wait_for_one_that_is_due_are_not_held_for_long(rate, wanted):
+    pacer = Pacer(wanted)
+    waiting, delays_s = [], []
+    for frame in decoded(np.arange(10 * rate) / rate):
+        waiting.append(frame)
+        if pacer.is_due(frame.time_s):
+            delays_s += [frame.time_s - held.time_s for held in waiting if pacer.offer(held)]
+            waiting = []
+    assert len(delays_s) >= len(list(paced(decoded(np.arange(10 * rate) / rate), wanted))) - 1
+    assert max(delays_s) < 0.05
