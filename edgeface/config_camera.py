@@ -96,6 +96,10 @@ class CameraSettings(Credentials, kw_only=True):
             return None
         return msgspec.structs.replace(self, source=self.detail, command=None, detail=None, size=None, format="auto")
 
+    @property
+    def without_detail(self) -> "CameraSettings":
+        return msgspec.structs.replace(self, detail=None)
+
     def for_topic(self, topic: str) -> "CameraSettings":
         """The camera of one of the topics that a source with + stands for. It is named after what each + matched."""
         levels = zip(self.address.removeprefix("mqtt:").split("/"), topic.split("/"), strict=False)

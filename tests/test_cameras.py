@@ -270,6 +270,19 @@ def test_a_new_picture_on_a_topic_gives_a_name_and_a_retained_one_does_not(mosqu
     assert names(heard) == ["Kofi"]
 
 
+def test_frigates_snapshots_give_one_arrival_at_a_camera_for_each_topic(mosquitto, start, heard):
+    start(cameras={"frigate": 'source = "mqtt:frigate/+/person/snapshot"'})
+    until(lambda: heard.payloads("status"))
+    for x, scale in ((180, 0.6), (460, 0.8), (320, 1.0)):
+        heard.client.publish("frigate/door/person/snapshot", jpeg(draw([Pose("Zoe", x, scale)])))
+        heard.client.publish("frigate/back yard/person/snapshot", jpeg(draw([Pose("Kofi", x, scale)])))
+        time.sleep(5)
+    until(lambda: len(heard.events("left")) >= 2)
+    door, yard = sorted(heard.events("identified"), key=lambda event: event["name"], reverse=True)
+    assert (door["name"], door["camera"], health(heard, "frigate-door")) == ("Zoe", "frigate-door", "ok")
+    assert (yard["name"], yard["camera"][:18]) == ("Kofi", "frigate-back_yard-")
+
+
 def test_an_infrared_camera_that_lights_every_other_frame_gives_one_visit(start, heard, tmp_path):
     for number in range(3):
         lit = cv2.cvtColor(draw([Pose("Mei")], number), cv2.COLOR_BGR2GRAY)

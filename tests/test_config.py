@@ -28,6 +28,13 @@ def load(tmp_path, text, encoding="utf-8", **flags):
         ('[mqtt]\nurl = "mqtt://a:hunter#2@b"', "goes in `password`"),
         ('[mqtt]\nurl = "mqtt://b"\nca_file = "a"', "does not encrypt"),
         ('[mqtt]\nurl = "mqtt://b"\nusername = "a"\ncredential = "mqtt"', "cannot read the credential"),
+        ("[[camera]]\nsource = 0\naspect = 'wide'", "such as .16:9"),
+        ("[[camera]]\nsource = 0\nsize = '720p'", "such as .1280x720"),
+        ("[[camera]]\nsource = 'rtsp://a/b'\nsize = '640x480'", "for USB cameras"),
+        ("[[camera]]\nsource = 0\ndetail = '/dev/video1'", "a `detail` such as"),
+        ("[[camera]]\nsource = 0\ndetail = 'admin:hunter2@host/s'", "detail of the camera .* not shown"),
+        ("[[camera]]\nsource = 0\ndetail = 'rtsp://admin:hunter#2@host/s'", "goes in `password`"),
+        ("[[camera]]\nsource = 'mqtt:a'\ndetail = 'rtsp://a/b'", "can have no `detail`"),
         ("false_naming_rate = 5", "false_naming_rate"),
         ("node = “door”", "line 1.*quotation mark"),
         ("node =\xa0'door'", "no-break space"),
@@ -139,6 +146,12 @@ def test_a_credential_comes_from_systemd(tmp_path, monkeypatch):
 def test_a_login_is_quoted_into_the_address_and_never_shown(tmp_path):
     [camera] = load(tmp_path, '[[camera]]\nsource = "rtsp://cam/x"\nusername = "me"\npassword = "p@ss/#"').camera
     assert (camera.address, camera.shown) == ("rtsp://me:p%40ss%2F%23@cam/x", "rtsp://cam")
+
+
+def test_a_detail_has_the_cameras_login_and_goes_with_its_source(tmp_path):
+    text = '[[camera]]\nsource = "rtsp://cam/sub"\ndetail = "rtsp://cam/main"\nusername = "me"\npassword = "pw"'
+    assert load(tmp_path, text).camera[0].of_detail.address == "rtsp://me:pw@cam/main"
+    assert load(tmp_path, text, source="rtsp://other/sub").camera[0].of_detail is None
 
 
 def test_the_example_loads():

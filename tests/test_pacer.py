@@ -57,7 +57,11 @@ def test_only_the_frames_passed_on_are_converted():
 
     lazy = [LazyFrame(time_s, partial(convert, time_s)) for time_s in np.arange(30) / 30]
     assert times_of(paced(lazy, never)) == converted_s
-    assert len(converted_s) == 2
+    assert len(converted_s) == 3
+
+
+def test_the_last_frame_comes_even_if_it_is_not_wanted():
+    assert times_of(paced(decoded([0, 0.1]), never)) == [0.1]
 
 
 def test_a_black_frame_is_marked():

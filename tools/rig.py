@@ -64,6 +64,17 @@ def encode(images: Iterable[Array], path: Path) -> None:
             encoder.stdin.write(cv2.imencode(".bmp", image)[1].tobytes())
 
 
+def certificate(stem: Path, name: str, signed_by: Path | None = None) -> Path:
+    """A new one for `name`, such as IP:127.0.0.1. Its key lies beside it, with the suffix .key."""
+    file = stem.with_suffix(".pem")
+    command = ["openssl", "req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
+    command += ["-subj", f"/CN={stem.name}", "-addext", f"subjectAltName={name}"]
+    if signed_by:
+        command += ["-CA", str(signed_by), "-CAkey", str(signed_by.with_suffix(".key"))]
+    subprocess.run([*command, "-keyout", stem.with_suffix(".key"), "-out", file], check=True, capture_output=True)
+    return file
+
+
 def memory_mb(pid: int, kind: str = "VmRSS") -> float:
     _, _, rest = Path(f"/proc/{pid}/status").read_text().partition(f"{kind}:")
     kibibytes = int(rest.split()[0])

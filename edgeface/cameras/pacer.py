@@ -32,6 +32,7 @@ class Pacer:
         self._wanted = wanted
         self._due_s = -math.inf
         self._skipped = 0  # turns in a row
+        self._last_skipped: LazyFrame | None = None
 
     def is_due(self, time_s: float) -> bool:
         """From any thread: whether a frame of this time would pass, after those before it have been offered."""
@@ -49,17 +50,25 @@ class Pacer:
 
         if self._skipped < MOST_SKIPPED and not self._wanted(frame.time_s):
             self._skipped += 1
+            self._last_skipped = frame
             self._due_s = next_due_s
             return None
         self._skipped = 0
+        self._last_skipped = None
 
-        pixels = frame.convert()
-        if pixels is None:
-            return None
-        black = is_black(pixels)
-        if not black:  # some infrared cameras light only every other frame, so a black one does not use up the turn
+        passed = _converted(frame)
+        if passed and not passed.black:  # some infrared cameras light only every other frame, and the next is due
             self._due_s = next_due_s
-        return Frame(pixels, frame.time_s, black=black)
+        return passed
+
+    def finish(self) -> Frame | None:
+        """The frame of the last turn, if it was not wanted. It tells when the video ended."""
+        return _converted(self._last_skipped) if self._last_skipped else None
+
+
+def _converted(frame: LazyFrame) -> Frame | None:
+    pixels = frame.convert()
+    return None if pixels is None else Frame(pixels, frame.time_s, black=is_black(pixels))
 
 
 def paced(decoded: Iterable[LazyFrame], wanted: Wanted) -> Frames:
@@ -68,3 +77,6 @@ def paced(decoded: Iterable[LazyFrame], wanted: Wanted) -> Frames:
         frame = pacer.offer(offered)
         if frame is not None:
             yield frame
+    last = pacer.finish()
+    if last is not None:
+        yield last

@@ -16,7 +16,7 @@ from edgeface.errors import UserError
 from edgeface.vision.decoded import rate_of, sample_aspect_of
 
 TICKS_PER_S = 1_000_000  # a packet's time passes through the decoder as its `pts`, in this unit
-RESTART_S = 1.0  # timestamps that go back by more have begun anew; B-frames go back by less
+RESTART_S = 1.0  # timestamps that go back by more have begun anew
 _MADE_UP_TIMES = {"h264", "hevc", "m4v", "mjpeg", "mpjpeg", "jpeg_pipe"}  # FFmpeg counts their frames at a guessed rate
 
 
@@ -59,21 +59,40 @@ def _video_of(container: InputContainer) -> tuple[av.VideoStream, Coding]:
     raise UserError("it holds no video that can be decoded; set it to H.264, H.265 or MJPEG")
 
 
+def _demuxed(container: InputContainer, stream: av.VideoStream) -> Generator["av.Packet[Any]", None, None]:
+    """A container has one timeout for all its reads, and the first packet may take several."""
+    deadline_s = time.monotonic() + failures.FIRST_PICTURE_S
+    has_begun = False
+    while True:
+        try:
+            for data in container.demux(stream):
+                has_begun = True
+                if data.size:
+                    yield data
+            return
+        except av.ExitError:
+            if has_begun:
+                raise UserError(failures.STALLED) from None
+            if time.monotonic() > deadline_s:
+                raise failures.no_picture() from None
+
+
 def _stamped(container: InputContainer, stream: av.VideoStream) -> Generator[_Stamped, None, None]:
     """Times count from the first picture."""
     tick_s = float(stream.time_base)
     frame_s = 1 / rate_of(stream)
     shift_s = None if stream.start_time is None else -stream.start_time * tick_s
     decoded_s = -frame_s
-    for data in container.demux(stream):
-        if data.size == 0:
-            continue
+    last_dts = None
+    for data in _demuxed(container, stream):
         tick = data.pts if data.dts is None else data.dts
         if tick is None:
             decoded_s += frame_s
             yield _Stamped(data, decoded_s, None)
             continue
-        if shift_s is None or (decoded_s > 0 and tick * tick_s + shift_s < decoded_s - RESTART_S):
+        has_restarted = last_dts is not None and (last_dts - tick) * tick_s > RESTART_S
+        last_dts = data.dts
+        if shift_s is None or has_restarted:
             shift_s = decoded_s + frame_s - tick * tick_s
         decoded_s = tick * tick_s + shift_s
         yield _Stamped(data, decoded_s, None if data.pts is None else data.pts * tick_s + shift_s)
@@ -115,8 +134,6 @@ def live_packets(container: InputContainer, *, copied: bool = False) -> Packets:
                     yield stamped.at(clock.offset_s(stamped.decoded_s, time.monotonic()), coding)
                 else:
                     yield _Stamped(stamped.data, time.monotonic(), None).at(0.0, coding)
-    except av.ExitError:
-        raise UserError(failures.STALLED) from None
     except av.FFmpegError as error:
         raise UserError(f"the stream broke off ({error.strerror})") from None
 

@@ -64,7 +64,8 @@ class PictureMaker:
 
     def __init__(self, context: VideoCodecContext, sample_aspect: float) -> None:
         """`sample_aspect` is the container's, which overrules the codec's for as long as the size stays."""
-        context.thread_count = 1
+        if not context.is_open:
+            context.thread_count = 1
         self.has_failed = False  # at the last packet
         self._context = context
         self._sample_aspect = sample_aspect
