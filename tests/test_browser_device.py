@@ -1,11 +1,12 @@
 """The page in real Chromium, with a daemon for each test: a first start, outages, cameras and the password."""
 
+import json
 import shutil
 import signal
 
 import pytest
 from browsing import button, chromium, close_sheet, enter, go_to, page, pass_by, person_card, sheet, tap
-from conftest import need
+from conftest import Browser, need
 from playwright.sync_api import expect
 
 from edgeface.demo import stage
@@ -162,3 +163,27 @@ def test_a_new_password_is_repeated_can_be_seen_and_breaks_no_other_tab(page, st
     page.get_by_label("Password", exact=True).fill("a much better one")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="Live")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("changes", "state", "on_camera"),
+    [
+        (
+            {"cameras": [{"name": "front", "health": "too_hot", "detail": "shade it"}]},
+            "Check cameras",
+            "Too hotShade it.",
+        ),
+        ({"stuck": True}, "Stopped", "Unknown"),
+    ],
+    ids=["an unknown health", "a stuck loop"],
+)
+def test_a_state_that_is_not_known_to_be_good_is_never_green(page, start, changes, state, on_camera):
+    node = start()
+    status = Browser(node).log_in().ask("GET", "/api/status").json | changes
+    message = f"data: {json.dumps(status)}\n\n"
+    page.goto(node.url)
+    page.get_by_label("Password").fill(node.password)
+    page.route("**/api/feed", lambda route: route.fulfill(body=message, content_type="text/event-stream"))
+    page.keyboard.press("Enter")
+    expect(state_of(page)).to_have_text(state)
+    expect(page.locator(".camera")).to_contain_text(on_camera)
