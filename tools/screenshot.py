@@ -51,7 +51,7 @@ def tour(page: Page) -> Iterator[str]:
 
 def furnish(history: History) -> None:
     add_weeks(history)
-    add_visit(history, "Mei", "unclear", reason="picture", age_s=9000)
+    add_visit(history, "Mei", "unclear", reason="picture", age_s=40_000)
     add_visit(history, "stranger", "stranger", age_s=2000)
     add_visit(history, "Kofi", "identified", age_s=900)
     add_visit(history, "Zoe", "identified", age_s=300)
