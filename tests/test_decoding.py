@@ -66,6 +66,8 @@ def test_the_doctor_suggests_the_aspect_that_cures_a_squeeze_with_no_flag(recogn
     flags = ["doctor", "--model", model_folder, "--state", tmp_path, "--seconds", 1, "--source"]
     assert "aspect" not in edgeface(*flags, clip).stdout
     assert 'set aspect = "16:9"' in edgeface(*flags, squeezed).stdout
+    ffmpeg("-i", clip, "-vf", "scale=440:480,setsar=0", "-preset", "veryfast", tmp_path / "narrow.mp4")
+    assert 'set aspect = "4:3"' in edgeface(*flags, tmp_path / "narrow.mp4").stdout
 
     (tmp_path / "a.toml").write_text('[[camera]]\nsource = "rtsp://door/sub"\naspect = "16:9"')
     plain = next(recogniser.replay(wide))

@@ -28,6 +28,7 @@ CLOSE_S = 2
 REMEDIES = {
     "blurred or noisy": "clean or focus the lens, add light, or raise the stream's bit rate",
     "turned away": "mount the camera at head height, facing the way people come",
+    "seen from far above": "mount the camera lower, or aim it further along the path",
     "too dark or washed out": "add light on the face, and avoid a bright background",
     "partly hidden": "try again without a mask or dark glasses",
     "doubtful, perhaps a print": "stand in view yourself, and put pictures of faces under `ignore`",
