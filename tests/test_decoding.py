@@ -18,6 +18,7 @@ from edgeface.cameras.decoder import Decoder, video_frames
 from edgeface.cameras.packets import file_packets
 from edgeface.demo.stage import Pose, draw, record
 from edgeface.vision import decoded
+from edgeface.vision.frames import glance
 from edgeface.vision.photos import jpeg
 from edgeface.vision.pictures import turned
 from edgeface.visits.policy import POLICY
@@ -115,8 +116,11 @@ def test_a_still_scene_is_converted_only_for_its_sweeps(model, tmp_path, monkeyp
 
 def test_mjpeg_that_is_gated_small_still_gives_all_its_pixels(tmp_path):
     record([draw([Pose("Zoe")])] * 3, tmp_path / "a.avi")
-    first, _, last = video_frames(tmp_path / "a.avi")
-    assert np.abs(last.image.astype(int) - first.image).mean() < 1
+    glances = set()
+    for frame in video_frames(tmp_path / "a.avi"):
+        glances.add(glance(frame.pixels).tobytes())
+        assert np.abs(frame.image.astype(int) - draw([Pose("Zoe")])).mean() < 3
+    assert len(glances) == 1  # or a frozen camera would seem to change whenever it is searched
 
 
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])

@@ -6,10 +6,14 @@ import numpy as np
 import pytest
 
 from edgeface.cameras.pacer import LazyFrame, Pacer, paced
-from edgeface.vision.frames import always, never
+from edgeface.vision.frames import always
 
 LIT = np.full((16, 24, 3), 128, np.uint8)
 BLACK = np.zeros_like(LIT)
+
+
+def never(_):
+    return False
 
 
 def decoded(times_s, images=(LIT,)):

@@ -2,6 +2,8 @@
 
 import threading
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import av
@@ -85,58 +87,52 @@ def _context(**options: str) -> av.VideoCodecContext:
 
 
 class JpegDecoder:
-    """Decodes a picture small for the gate, and in full only if its pixels are asked for, which any thread may do."""
+    """Decodes each picture small for the gate, and in full only if its pixels are asked for, as any thread may do."""
 
     def __init__(self, sample_aspect: float) -> None:
         self._sample_aspect = sample_aspect
-        self._lock = threading.Lock()
-        self._strict = {halvings: self._strict_context(halvings) for halvings in range(_MOST_HALVINGS + 1)}
-        self._lenient = _context()
-        self._halvings = 0  # for the next picture
+        self._halvings = _MOST_HALVINGS
+        self._small = _small_context(self._halvings)
+        self._full = _context()
+        self._full_lock = threading.Lock()
 
     def picture(self, data: "av.Packet[Any]") -> Picture | None:
         """None if nothing of it can be read."""
-        with self._lock:
-            context = self._strict[self._halvings]
-            frame = _decode(context, data)
-            picture: Picture
-            if frame is None:
-                context = self._lenient
-                frame = _decode(context, data)
-                if frame is None:
-                    return None
-                picture = DecodedPicture(frame, is_damaged=True)
-            else:
-                picture = _JpegPicture(self, data, frame, (context.coded_width, context.coded_height))
-            self._halvings = _halvings_for(picture.size)
-            return as_shown(picture, self._sample_aspect or float(context.sample_aspect_ratio or 0), 0)
+        small = _decode(self._small, data)
+        if small is None:
+            guessed = self._decode_in_full(data)
+            return None if guessed is None else self._as_shown(DecodedPicture(guessed, is_damaged=True))
+        size = self._small.coded_width, self._small.coded_height
+        if _halvings_for(size) != self._halvings:
+            self._halvings = _halvings_for(size)
+            self._small = _small_context(self._halvings)
+            small = _decode(self._small, data) or small
+        return self._as_shown(_JpegPicture(size, small, partial(self._decode_in_full, data)))
 
-    def in_full(self, data: "av.Packet[Any]", frame: av.VideoFrame, size: Size) -> av.VideoFrame:
-        """Of a picture that `frame` shows at `size` or smaller. The next will likely be needed in full too."""
-        with self._lock:
-            self._halvings = 0
-            if (frame.width, frame.height) == size:
-                return frame
-            return _decode(self._lenient, data) or frame.reformat(*size)
+    def _as_shown(self, picture: Picture) -> Picture:
+        return as_shown(picture, self._sample_aspect or float(self._small.sample_aspect_ratio or 0), 0)
 
-    @staticmethod
-    def _strict_context(halvings: int) -> av.VideoCodecContext:
-        """Without `explode`, a picture that is cut short passes for whole."""
-        return _context(lowres=str(halvings), err_detect="explode")
+    def _decode_in_full(self, data: "av.Packet[Any]") -> av.VideoFrame | None:
+        with self._full_lock:
+            return _decode(self._full, data)
 
 
 class _JpegPicture(Picture):
-    def __init__(self, decoder: JpegDecoder, data: "av.Packet[Any]", frame: av.VideoFrame, size: Size) -> None:
+    def __init__(self, size: Size, small: av.VideoFrame, decode_in_full: Callable[[], av.VideoFrame | None]) -> None:
         super().__init__(size)
-        self._decoder = decoder
-        self._data = data
-        self._frame = frame
+        self._small = small
+        self._decode_in_full = decode_in_full
 
     def grey(self, size: Size, resize: Resize) -> Array:
-        return DecodedPicture(self._frame).grey(size, resize)
+        return DecodedPicture(self._small).grey(size, resize)
 
     def _convert(self) -> Array:
-        return DecodedPicture(self._decoder.in_full(self._data, self._frame, self.size)).bgr()
+        return DecodedPicture(self._decode_in_full() or self._small.reformat(*self.size)).bgr()
+
+
+def _small_context(halvings: int) -> av.VideoCodecContext:
+    """Without `explode`, a picture that is cut short passes for whole."""
+    return _context(lowres=str(halvings), err_detect="explode")
 
 
 def _decode(context: av.VideoCodecContext, data: "av.Packet[Any]") -> av.VideoFrame | None:

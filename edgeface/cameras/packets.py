@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -59,13 +59,14 @@ def _video_of(container: InputContainer) -> tuple[av.VideoStream, Coding]:
     raise UserError("it holds no video that can be decoded; set it to H.264, H.265 or MJPEG")
 
 
-def _demuxed(container: InputContainer, stream: av.VideoStream) -> Generator["av.Packet[Any]", None, None]:
+def _demuxed(container: InputContainer, stream: av.VideoStream, copied: bool) -> Iterator["av.Packet[Any]"]:
     """A container has one timeout for all its reads, and the first packet may take several."""
     deadline_s = time.monotonic() + failures.FIRST_PICTURE_S
     has_begun = False
     while True:
         try:
-            for data in container.demux(stream):
+            # No name may hold an original: an error's traceback would keep it until after its device is closed.
+            for data in map(_copy_of, container.demux(stream)) if copied else container.demux(stream):
                 has_begun = True
                 if data.size:
                     yield data
@@ -77,14 +78,16 @@ def _demuxed(container: InputContainer, stream: av.VideoStream) -> Generator["av
                 raise failures.no_picture() from None
 
 
-def _stamped(container: InputContainer, stream: av.VideoStream) -> Generator[_Stamped, None, None]:
+def _stamped(
+    container: InputContainer, stream: av.VideoStream, copied: bool = False
+) -> Generator[_Stamped, None, None]:
     """Times count from the first picture."""
     tick_s = float(stream.time_base)
     frame_s = 1 / rate_of(stream)
     shift_s = None if stream.start_time is None else -stream.start_time * tick_s
     decoded_s = -frame_s
     last_dts = None
-    for data in _demuxed(container, stream):
+    for data in _demuxed(container, stream, copied):
         tick = data.pts if data.dts is None else data.dts
         if tick is None:
             decoded_s += frame_s
@@ -126,10 +129,8 @@ def live_packets(container: InputContainer, *, copied: bool = False) -> Packets:
     has_times = container.format.name not in _MADE_UP_TIMES
     clock = StreamClock()
     try:
-        with contextlib.closing(_stamped(container, stream)) as packets:
+        with contextlib.closing(_stamped(container, stream, copied)) as packets:
             for stamped in packets:
-                if copied:
-                    stamped = stamped._replace(data=_copy_of(stamped.data))
                 if has_times:
                     yield stamped.at(clock.offset_s(stamped.decoded_s, time.monotonic()), coding)
                 else:
@@ -140,6 +141,8 @@ def live_packets(container: InputContainer, *, copied: bool = False) -> Packets:
 
 def _copy_of(data: "av.Packet[Any]") -> "av.Packet[Any]":
     copy = av.Packet(bytes(data))
+    copy.pts = data.pts
+    copy.dts = data.dts
     copy.is_keyframe = data.is_keyframe
     copy.is_corrupt = data.is_corrupt
     return copy

@@ -38,10 +38,6 @@ def always(_: float) -> bool:
     return True
 
 
-def never(_: float) -> bool:
-    return False
-
-
 def glance(pixels: Array | Picture) -> Array:
     """A few hundred grey pixels, enough to judge brightness or to notice that nothing changed."""
     return picture_of(pixels).grey(GLANCE_SIZE, _pick)
