@@ -213,7 +213,7 @@ def test_a_change_waits_for_the_lock(config, household, people, caplog):
 def test_forgetting_removes_photos_visits_events_and_templates(config, household, history, outbox, people):
     history.add(left_notice(0, "kofi"), likeness(0))
     outbox.put(left_notice(0, "kofi").event)
-    assert "4 photos, 1 visits" in household.forget(household.find("Kofi"))
+    assert "4 photos, 1 visit" in household.forget(household.find("Kofi"))
     assert not (people / "Kofi").exists()
     assert (history.visits(), len(outbox)) == ([], 0)
     assert names_in_model(config) == ["Mei", "Zoe"]

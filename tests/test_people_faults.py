@@ -103,7 +103,7 @@ def mei_without_photos(config, household, history):
 
 
 def test_someone_with_only_visits_left_can_be_forgotten(household, mei_without_photos):
-    assert "0 photos, 1 visits." in household.forget(household.find("Mei"))
+    assert "0 photos, 1 visit." in household.forget(household.find("Mei"))
 
 
 def test_a_namesake_does_not_inherit_visits(household, mei_without_photos):

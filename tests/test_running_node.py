@@ -77,7 +77,7 @@ def test_forgetting_while_the_broker_is_down_leaves_nothing(mosquitto, start, ca
     until(lambda: heard.events("left"))
     broker.freeze()
     node.stop(signal.SIGTERM)
-    assert "4 photos, 1 visits" in edgeface("forget", "Kofi", "--config", node.file, "--yes").stdout
+    assert "4 photos, 1 visit" in edgeface("forget", "Kofi", "--config", node.file, "--yes").stdout
 
     broker.freeze(False)
     node.start()

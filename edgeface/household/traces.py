@@ -168,7 +168,7 @@ def _summary(person: Person, survey: Survey, visits: int, among_strangers: list[
     linked = [file for file in files if file.resolve() != top.resolve() / file.relative_to(top)]
     linked += [file for file in among_strangers if file.is_symlink()]
     files += among_strangers
-    removed = f"{_counted(len(files) - len(linked), 'photo')}, {visits} visits"
+    removed = f"{_counted(len(files) - len(linked), 'photo')}, {_counted(visits, 'visit')}"
     if survey.manifest and any(known.id == person.id for known in survey.manifest.people):
         removed += ", and their place in the model"
     sentences = [f"Forgot {person.name}: {removed}."]
