@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 from conftest import edgeface, need
-from test_cameras import health, names
+from test_cameras import health, names, python
 
 import edgeface as library
 from edgeface.cameras.detail import Detail
@@ -237,3 +237,17 @@ def test_a_failed_detail_shows_in_the_health_until_it_is_back_and_costs_no_large
     until(lambda: "Mei" in names(heard))
     rtsp.restart()
     until(lambda: health(heard) == "ok")
+
+
+def test_with_too_little_cpu_for_the_detail_its_keyframes_give_the_name(rtsp, start, heard):
+    slowed = """
+import time
+from edgeface.cameras.decoder import Decoder
+from edgeface.cli import main
+quick = Decoder.decode
+Decoder.decode = lambda *arguments: time.sleep(0.2) or quick(*arguments)
+main()
+"""
+    start(cameras={"front": f'source = "{rtsp.url}"\ndetail = "{rtsp.detail_url}"'}, program=python(slowed))
+    until(lambda: health(heard) == "overloaded")
+    assert until(lambda: names(heard))[0] == "Zoe"

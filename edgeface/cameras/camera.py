@@ -94,7 +94,8 @@ class Camera:
         self._has_displaced = False
         if self._starved_takes >= STARVED_TAKES:
             self._note_behind()
-        return frame._replace(still=True) if is_sparse and self.is_overloaded else frame
+        is_alone = self.is_overloaded and (is_sparse or frame.detail is not None)
+        return frame._replace(still=True) if is_alone else frame
 
     @property
     def is_overloaded(self) -> bool:
@@ -160,7 +161,10 @@ class Camera:
     def _completed(self, frame: Frame) -> Frame:
         if self._detail is None:
             return corrected(frame, self.settings)
-        if self._wants_detail():
+        if self._wants_detail() and self.is_overloaded:
+            asked_at = self.latest or frame
+            frame = frame._replace(detail=self._detail.keyframe(asked_at.time_s, frame.time_s))
+        elif self._wants_detail():
             frame = frame._replace(detail=self._detail.picture_for(frame.time_s))
         return corrected(frame, self.settings, self._detail.aspect)
 

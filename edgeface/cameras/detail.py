@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import deque
 from pathlib import Path
 
 from edgeface.cameras.backlog import Backlog
@@ -12,6 +13,7 @@ from edgeface.cameras.turns import DECODING
 from edgeface.vision.pictures import Picture
 
 STALE_S = 1.0  # an older picture no longer shows what the source does
+KEPT_KEYFRAMES = 3  # for a source that overload has left some seconds behind
 
 
 class Detail:
@@ -21,7 +23,9 @@ class Detail:
         self.aspect = 0.0  # its pictures' width over their height, or 0 while that is not known
         self._hardware = hardware
         self._backlog = Backlog(patience_s=0)
+        self._keyframes = deque[Packet](maxlen=KEPT_KEYFRAMES)
         self._decoder: Decoder | None = None
+        self._needs_keyframe = False
 
     @property
     def has_overflowed(self) -> bool:
@@ -32,15 +36,28 @@ class Detail:
         if not self.aspect and height:
             self.aspect = (packet.coding.sample_aspect or 1) * width / height
         self._backlog.put(packet)
+        if packet.data.is_keyframe:
+            self._keyframes.append(packet)
 
     def picture(self, now_s: float, deadline_s: float = math.inf) -> Picture | None:
         """The newest one, once, unless it is old or damaged. Decoding stops at a deadline on the monotonic clock."""
         newest = None
         while self._backlog and time.monotonic() < deadline_s:
             newest = self._decode_next() or newest
-        if newest is None or newest.time_s < now_s - STALE_S:
+        return self._usable(newest, now_s - STALE_S)
+
+    def keyframe(self, since_s: float, now_s: float) -> Picture | None:
+        """The first that goes with the source between these times, once. It costs a small part of catching up."""
+        while self._keyframes and self._keyframes[0].time_s <= now_s + STALE_S:
+            packet = self._keyframes.popleft()
+            if packet.time_s >= since_s - STALE_S:
+                return self._usable(self._decode_alone(packet), since_s - STALE_S)
+        return None
+
+    def _usable(self, frame: LazyFrame | None, earliest_s: float) -> Picture | None:
+        if frame is None or frame.time_s < earliest_s:
             return None
-        picture = newest.convert()
+        picture = frame.convert()
         if not isinstance(picture, Picture) or picture.is_damaged:
             return None
         width, height = picture.size
@@ -52,13 +69,28 @@ class Detail:
             waiting = self._backlog.take()
             if waiting is None:
                 return None
-            coding = waiting.packet.coding
-            if self._decoder is None or self._decoder.coding is not coding:
-                self._decoder = Decoder(coding, hardware=self._hardware)
+            if self._needs_keyframe and not waiting.packet.data.is_keyframe:
+                return None
+            self._needs_keyframe = False
+            decoder = self._decoder_for(waiting.packet)
             if waiting.follows_gap:
-                self._decoder.start_afresh()
-            frames = self._decoder.decode(waiting.packet)
+                decoder.start_afresh()
+            frames = decoder.decode(waiting.packet)
         return frames[-1] if frames else None
+
+    def _decode_alone(self, keyframe: Packet) -> LazyFrame | None:
+        with DECODING:
+            decoder = self._decoder_for(keyframe)
+            decoder.start_afresh()
+            frames = decoder.decode(keyframe) + decoder.finish()
+            decoder.start_afresh()
+        self._needs_keyframe = True
+        return frames[-1] if frames else None
+
+    def _decoder_for(self, packet: Packet) -> Decoder:
+        if self._decoder is None or self._decoder.coding is not packet.coding:
+            self._decoder = Decoder(packet.coding, hardware=self._hardware)
+        return self._decoder
 
 
 class RecordedDetail(Detail):
