@@ -14,6 +14,7 @@ from msgspec import Meta
 from edgeface import config_file
 from edgeface.config_camera import MOST_CAMERAS
 from edgeface.config_camera import CameraSettings as CameraSettings
+from edgeface.config_household import Membership, Role
 from edgeface.config_section import Credentials, Section, check_label, split_url
 from edgeface.errors import UserError
 
@@ -109,6 +110,7 @@ class Config(Section, kw_only=True):
     mqtt: Mqtt = msgspec.field(default_factory=Mqtt)
     web: Web = msgspec.field(default_factory=Web)
     history: Retention = msgspec.field(default_factory=Retention)
+    household: Membership | None = None
 
     def __post_init__(self) -> None:
         check_label(self.node, "node name")
@@ -116,6 +118,13 @@ class Config(Section, kw_only=True):
             raise ValueError("two cameras have one name; give each its own `name`")
         if self.mqtt.url is None and any(camera.kind == "mqtt" for camera in self.camera):
             raise ValueError("a camera on an MQTT topic needs `url` in [mqtt], or --broker")
+        if self.mqtt.url is None and self.household:
+            raise ValueError("the devices of a household meet on their broker; give `url` in [mqtt], or --broker")
+
+    @property
+    def role(self) -> Role | None:
+        """None on a device that stands alone."""
+        return self.household.role if self.household else None
 
     @property
     def model_folder(self) -> Path:
@@ -228,8 +237,8 @@ def _check_is_no_address(given: str, video: Path, what: str) -> None:
 
 def unlock(config: Config, path: Path | None) -> Config:
     """Read each `credential` into `password`: from systemd, or else from credentials/ beside the file."""
-    for login in (config.mqtt, *config.camera):
-        if login.credential:
+    for login in (config.mqtt, config.household, *config.camera):
+        if login and login.credential:
             login.password = _read_credential(login.credential, path)
     return config
 

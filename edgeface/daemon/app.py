@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from edgeface import people
 from edgeface.cameras.decoder import video_frames
@@ -29,7 +30,11 @@ from edgeface.recognition import model_folder
 from edgeface.store.history import History
 from edgeface.store.models import ModelKeeper
 from edgeface.store.outbox import Outbox
+from edgeface.store.sightings import Elsewhere
 from edgeface.workers import Worker
+
+if TYPE_CHECKING:
+    from edgeface.fleet.hub import Hub
 
 log = logging.getLogger(__name__)
 CAMERAS_CLOSE_S = 1  # for all together; a reader that waits for a dead camera is left behind
@@ -58,13 +63,13 @@ class Daemon:
 
 def check(config: Config) -> None:
     """Mistakes that would otherwise leave a daemon running that can never do anything."""
-    if not config.camera:
+    if not config.camera and config.role != "hub":
         raise UserError("no camera is given; pass --source, or add a [[camera]] to the configuration file")
     for camera in config.camera:
         if camera.kind == "file":
             next(video_frames(Path(camera.address)))
     if config.model and not model_folder.locate(config.model).exists():
-        can_be_made = config.web.listen or people.folders(config.people_folder)
+        can_be_made = config.role or config.web.listen or people.folders(config.people_folder)
         if not can_be_made:
             model_folder.read(config.model)  # raises, and says how to make one
     state.prepare(config.state)
@@ -76,6 +81,7 @@ def open_daemon(config: Config) -> Iterator[Daemon]:
     check(config)
     with contextlib.ExitStack() as stack:
         stack.enter_context(state.occupied(config))
+        state.note_role(config)
         warning = state.privacy_warning(config.state)
         if warning:
             log.warning("%s", warning)
@@ -97,16 +103,25 @@ def open_daemon(config: Config) -> Iterator[Daemon]:
             publisher = _make_publisher(config, control, outbox, lookouts)
             stack.callback(_warn_of_waiting_events, outbox)
             workers.append(stack.enter_context(publisher.link))
-        recorder = stack.enter_context(Recorder(history, outbox, config.state))
         loader = stack.enter_context(ModelLoader(keeper, control))
-        retrainer = stack.enter_context(Retrainer(config, loader.catch_up))
-        workers += [recorder, loader, retrainer, stack.enter_context(Sentry(control))]
+        hub = None
+        if publisher and config.household:
+            from edgeface.fleet import joining  # a device that stands alone never loads it, or its cryptography
 
-        page = _make_page(config, control, HouseholdService(config, history, outbox, retrainer), metrics)
+            parts = joining.Parts(config, control, history, outbox, publisher.link, keeper, loader.catch_up)
+            member, hub = joining.join(parts)
+            workers.append(stack.enter_context(member))
+        recorder = stack.enter_context(Recorder(history, outbox, config.state))
+        retrainer = stack.enter_context(Retrainer(config, loader.catch_up))
+        workers += [recorder, loader, stack.enter_context(Sentry(control))]
+        if config.role != "satellite":
+            workers.append(retrainer)
+
+        page = _make_page(config, control, HouseholdService(config, history, outbox, retrainer), metrics, hub)
         if page:
             workers.append(stack.enter_context(page))
 
-        dispatcher = Dispatcher(history, outbox, recorder, publisher, metrics)
+        dispatcher = Dispatcher(history, outbox, recorder, publisher, metrics, hub.elsewhere if hub else Elsewhere)
         loop = VisionLoop(
             config,
             control,
@@ -136,11 +151,16 @@ def _make_publisher(config: Config, control: Control, outbox: Outbox, lookouts: 
     return publisher
 
 
-def _make_page(config: Config, control: Control, household: HouseholdService, metrics: Metrics) -> Server | None:
+def _make_page(
+    config: Config, control: Control, household: HouseholdService, metrics: Metrics, hub: "Hub | None"
+) -> Server | None:
+    def render_metrics(status: Status) -> bytes:
+        return metrics.render(status) + (hub.render_metrics() if hub else b"")
+
     if config.web.listen == "off":
         return None
     try:
-        return Server(config, control, household, metrics.render)
+        return Server(config, control, household, render_metrics, hub)
     except UserError as error:
         if config.web.listen or config.web.cert_file:
             raise

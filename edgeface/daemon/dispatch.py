@@ -5,6 +5,7 @@ import math
 import sqlite3
 import sys
 import time
+from collections.abc import Callable
 
 import msgspec
 
@@ -15,7 +16,7 @@ from edgeface.mqtt.publisher import Publisher
 from edgeface.recognition.gallery import Person
 from edgeface.store.history import History
 from edgeface.store.outbox import LastRun, Outbox
-from edgeface.store.sightings import Sighting, stored_sightings
+from edgeface.store.sightings import Elsewhere, Sighting, stored_sightings
 from edgeface.uptime import Moment
 from edgeface.visits.events import Notice
 from edgeface.visits.presence import Presence
@@ -29,8 +30,15 @@ class Dispatcher:
     """For the vision loop alone."""
 
     def __init__(
-        self, history: History, outbox: Outbox, recorder: Recorder, publisher: Publisher | None, metrics: Metrics
+        self,
+        history: History,
+        outbox: Outbox,
+        recorder: Recorder,
+        publisher: Publisher | None,
+        metrics: Metrics,
+        elsewhere: Callable[[], Elsewhere] = Elsewhere,
     ) -> None:
+        self._elsewhere = elsewhere
         self._outbox = outbox
         self._recorder = recorder
         self._publisher = publisher
@@ -64,7 +72,7 @@ class Dispatcher:
 
     def tick(self, now_s: float) -> None:
         self._end_carried_visits(now_s + self._monotonic_to_presence_s)
-        self.roster.follow(self._recorder.recorded)
+        self.roster.follow(self._recorder.recorded, self._elsewhere())
         self._outbox.save()
         if now_s - self._noted_alive_s > NOTE_ALIVE_S:
             self._noted_alive_s = now_s

@@ -44,6 +44,8 @@ def examine(config: Config, frames: Path, seconds: float) -> Iterator[Finding]:
     except UserError as error:
         if model_folder.locate(config.model_folder).exists():
             yield "fail", "model", str(error)
+        elif config.role == "satellite":
+            yield "warn", "model", "there is none yet; the hub sends it once both daemons run"
         else:
             yield "warn", "model", str(error)
     yield from _broker(config)

@@ -85,8 +85,8 @@ class VisionLoop:
 
     @property
     def finished(self) -> bool:
-        """Every camera is a file that has ended."""
-        return all(camera.finished for camera, _ in self._lookouts.values())
+        """Every camera is a file that has ended. A hub may have none."""
+        return bool(self._lookouts) and all(camera.finished for camera, _ in self._lookouts.values())
 
     def start(self) -> None:
         """Open the cameras, and publish the first status."""

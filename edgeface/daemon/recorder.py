@@ -114,8 +114,9 @@ class Recorder(Worker):
         named = self._named  # read first: whatever was seen with earlier models is then among the visits
         while self._visits:
             self._write_oldest_visit()
-        if named is not None and named is not self._forgotten_for:
+        if named is not None:  # in every round, since a mark may be written after its model has been taken up
             finish_forgetting(self._state, self._history, self._outbox, named)
+        if named is not None and named is not self._forgotten_for:
             self._history.limits.keep_last_seen_of(named)
             self._forgotten_for = named
         self._read_if_changed()

@@ -9,7 +9,7 @@ from edgeface.control import CameraState, PersonState
 from edgeface.daemon.recorder import Recorded
 from edgeface.mqtt.publisher import Publisher
 from edgeface.recognition.gallery import Person
-from edgeface.store.sightings import Sighting, latest, latest_by_person
+from edgeface.store.sightings import Elsewhere, Sighting, latest, latest_by_person, node_and_camera
 from edgeface.visits.events import Notice, timestamp
 from edgeface.visits.presence import Presence
 
@@ -30,6 +30,7 @@ class Roster:
         self._names: dict[str, str] = {}  # by id
         self._recorded = Recorded(stored, visits_taken=0)
         self._unrecorded: dict[int, Sighting] = {}  # by their place among the visits given to the recorder
+        self._elsewhere = Elsewhere()
         self._last_people: dict[str, str] = {}  # names, by camera
 
     def use(self, people: list[Person]) -> None:
@@ -48,11 +49,14 @@ class Roster:
         self._update_people()
         self._show_unknown()
 
-    def follow(self, recorded: Recorded | None) -> None:
-        """Take up what has changed in the history, by a visit or a correction."""
-        if recorded is None or recorded is self._recorded:
+    def follow(self, recorded: Recorded | None, elsewhere: Elsewhere | None = None) -> None:
+        """Take up what has changed in the history, by a visit or a correction, and on a hub at its satellites."""
+        recorded = recorded or self._recorded
+        elsewhere = elsewhere or self._elsewhere
+        if recorded is self._recorded and elsewhere == self._elsewhere:
             return
         self._recorded = recorded
+        self._elsewhere = elsewhere
         self._unrecorded = {place: seen for place, seen in self._unrecorded.items() if place > recorded.visits_taken}
         self._update_people()
 
@@ -72,14 +76,21 @@ class Roster:
         now_s = time.time()
         sightings = self._sightings()
         last_seen = latest_by_person(sightings, now_s)
+        in_view_elsewhere = latest_by_person(self._elsewhere.in_view, now_s)
         before = self.people
-        self.people = {person: self._state_of(person, last_seen.get(person)) for person in self._names}
+        self.people = {
+            person: self._state_of(person, last_seen.get(person), in_view_elsewhere.get(person))
+            for person in self._names
+        }
         for person, state in self.people.items():
             if self._publisher and state != before.get(person):
                 self._publisher.show_person(person, state)
 
         self._last_people = {}
         for camera in {sighting.camera for sighting in sightings}:
+            satellite, _ = node_and_camera(camera)
+            if satellite:
+                continue
             last_here = latest((sighting for sighting in sightings if sighting.camera == camera), now_s)
             if last_here:
                 self._last_people[camera] = self._names[last_here.person]
@@ -91,13 +102,14 @@ class Roster:
         announcements = self._presence.open.values()
         in_view = [Sighting(event.person, event.camera, event.time_s) for event in announcements if event.person]
         everyone = [*self._recorded.sightings, *self._unrecorded.values(), *in_view]
+        everyone += [*self._elsewhere.in_view, *self._elsewhere.just_left]
         return [sighting for sighting in everyone if sighting.person in self._names]
 
-    def _state_of(self, person: str, seen: Sighting | None) -> PersonState:
+    def _state_of(self, person: str, seen: Sighting | None, elsewhere: Sighting | None) -> PersonState:
         name = self._names[person]
         if seen is None:
             return PersonState(name)
-        in_view = self._presence.seen_now(person)
+        in_view = self._presence.seen_now(person) or elsewhere
         camera = in_view.camera if in_view else seen.camera
         return PersonState(name, in_view is not None, camera, timestamp(seen.time_s))
 

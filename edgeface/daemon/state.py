@@ -10,6 +10,7 @@ from pathlib import Path
 
 from edgeface.config import Config, default_state
 from edgeface.errors import UserError
+from edgeface.store import roles
 
 log = logging.getLogger(__name__)
 PRIVATE = 0o700
@@ -30,6 +31,14 @@ def privacy_warning(state: Path) -> str | None:
     if state.stat().st_mode & stat.S_IRWXO:
         return f"other users can look into {state}, which holds faces; run chmod 700 on it"
     return None
+
+
+def note_role(config: Config) -> None:
+    """For commands that are given only the state folder."""
+    try:
+        roles.mark_satellite(config.state, config.role == "satellite")
+    except OSError as error:  # a full or read-only disk does not stop recognition
+        log.warning("cannot note this device's role in %s (%s)", config.state, error.strerror)
 
 
 @contextlib.contextmanager

@@ -15,7 +15,7 @@ from edgeface.household.lock import beside_model, locked
 from edgeface.household.recovery import recover
 from edgeface.household.survey import is_photo, people_in_model
 from edgeface.recognition import manifest, model_folder
-from edgeface.store import history
+from edgeface.store import history, roles
 from edgeface.store.files import make_private_folder, write_whole
 from edgeface.store.models import sound_manifest, spare_folder
 from edgeface.store.orders import order_file
@@ -197,6 +197,7 @@ def _move_in(config: Config, photos: Path, rest: Path) -> None:
             write_whole(target, (rest / name).read_bytes())
     if (rest / archive.LOGIN_FILES[0]).exists():
         (config.state / archive.LOGIN_FILES[1]).unlink(missing_ok=True)  # this device's own no longer opens the page
+    roles.begin_anew(config.state)
     for name in (archive.HISTORY, *archive.LOGIN_FILES):
         if (rest / name).exists():
             (rest / name).replace(config.state / name)

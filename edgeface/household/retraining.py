@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from edgeface.config import Config
+from edgeface.household.hub_only import refuse_on_satellite
 from edgeface.household.lock import locked
 from edgeface.household.recovery import recover
 from edgeface.household.request import read_request, write_request
@@ -62,6 +63,7 @@ def loss_by_retraining(survey: Survey) -> str | None:
 
 def retrain(config: Config, train: Train, allow_empty: bool, drop_missing: bool = False) -> Trained:
     """At the owner's word. Only with `drop_missing` does anyone leave the model for want of photos."""
+    refuse_on_satellite(config)
     with locked(config):
         recover(config)
         asked_for_nobody = allow_empty and not take_survey(config).photos

@@ -12,6 +12,7 @@ from edgeface.errors import UserError
 from edgeface.household import corrections, folders, journal, recovery, uploads
 from edgeface.household.album import Album
 from edgeface.household.forgetting import is_being_forgotten
+from edgeface.household.hub_only import refuse_on_satellite
 from edgeface.household.lock import locked
 from edgeface.household.request import request_retraining, write_request
 from edgeface.household.retrainer import Retrainer
@@ -55,8 +56,14 @@ class HouseholdService:
 
     def everyone(self) -> list[Person]:
         """Whoever has visits, a place in the model or a folder. A folder has the newest name."""
-        known = [*self.history.people(), *people_in_model(self._config), *people.folders(self._folder)]
-        return list({person.id: person for person in known}.values())
+        return self.with_visitors(self.enrolled())
+
+    def enrolled(self) -> list[Person]:
+        """The part of `everyone` that is slow to list, and changes only with the `revision`."""
+        return [*people_in_model(self._config), *people.folders(self._folder)]
+
+    def with_visitors(self, enrolled: list[Person]) -> list[Person]:
+        return list({person.id: person for person in [*self.history.people(), *enrolled]}.values())
 
     def with_id(self, person_id: str) -> Person:
         for person in self.everyone():
@@ -170,6 +177,7 @@ class HouseholdService:
 
     @contextlib.contextmanager
     def _alone(self) -> Iterator[None]:
+        refuse_on_satellite(self._config)
         standing_aside = self._retrainer.standing_aside() if self._retrainer else contextlib.nullcontext()
         with standing_aside, locked(self._config):
             try:
@@ -225,6 +233,7 @@ class HouseholdService:
 @contextlib.contextmanager
 def open_household(config: Config, train: Train) -> Iterator[HouseholdService]:
     """The service outside the daemon. The changes are learned together, in this process, as the context ends."""
+    refuse_on_satellite(config)
     with recovery.open_stores(config) as (history, outbox):
         yield HouseholdService(config, history, outbox)
     retrain_if_due(config, train)

@@ -18,6 +18,7 @@ from edgeface.recognition.embedder import EMBEDDER
 from edgeface.recognition.features import unit
 from edgeface.recognition.gallery import Person
 from edgeface.recognition.model import finder
+from edgeface.store.devices import Devices
 from edgeface.store.history import History
 from edgeface.vision import photos
 from edgeface.vision.align import Array, overlap
@@ -25,9 +26,9 @@ from edgeface.vision.finder import SAME_FACE_OVERLAP
 
 MOST_PHOTOS = 20  # are enough to know a face by
 OUT_OF_REACH = (
-    "edgeface cannot reach: backups, copies of the model on other devices, what subscribers such as Home Assistant "
-    "recorded, the system journal, photos of them in other people's folders, and visits in which they were not "
-    "recognisable."
+    "edgeface cannot reach: backups, copies of the model outside the household, what subscribers such as "
+    "Home Assistant recorded, the system journal, photos of them in other people's folders, and visits in which they "
+    "were not recognisable."
 )
 
 
@@ -51,7 +52,7 @@ def find_traces(person: Person, survey: Survey, history: History) -> Traces:
         among_strangers=[bytes(file.relative_to(config.people_folder)) for file in among_strangers],
         misfiled=[bytes(file.relative_to(config.people_folder)) for file in misfiled],
     )
-    return Traces(forgetting, _summary(person, survey, len(visits), among_strangers, misfiled))
+    return Traces(forgetting, _summary(person, survey, history, len(visits), among_strangers, misfiled))
 
 
 def _check_model(survey: Survey) -> None:
@@ -159,7 +160,9 @@ def _counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
-def _summary(person: Person, survey: Survey, visits: int, among_strangers: list[Path], misfiled: list[Path]) -> str:
+def _summary(
+    person: Person, survey: Survey, history: History, visits: int, among_strangers: list[Path], misfiled: list[Path]
+) -> str:
     top = survey.config.people_folder
     folder = folder_of(top, person.id)
     listed = {photo.file for photo in survey.photos}
@@ -181,4 +184,10 @@ def _summary(person: Person, survey: Survey, visits: int, among_strangers: list[
         names = ", ".join(people.readable(file.relative_to(top)) for file in misfiled)
         sentences.append(f"What looks like them in others' folders is kept, and stays out of the model: {names}.")
     sentences.append("Their MQTT topics and Home Assistant entities go when the daemon next reaches the broker.")
+    satellites = Devices(history.database).all()
+    if satellites:
+        sentences.append(
+            f"It reaches {_counted(len(satellites), 'satellite')} through the hub; "
+            "Devices on the page shows any that has not confirmed."
+        )
     return people.readable(" ".join([*sentences, OUT_OF_REACH]))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from paho.mqtt.client import Client, ConnectFlags, DisconnectFlags, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
@@ -75,6 +76,7 @@ class Connection:
         """`failed` is set when the connection is refused or lost."""
         self.reports_refusals = settings.protocol != "3.1.1"  # MQTT 3.1.1 acknowledges even what it drops
         self.most_packet_bytes = LARGEST_PACKET_BYTES
+        self.most_incoming_bytes = 0  # if set before `open`, an MQTT 5 broker sends us no larger packet
         self.refused_patterns: list[str] = []  # those that the broker said we may not subscribe to
         self._most_in_flight = MOST_IN_FLIGHT
         self._settings = settings
@@ -211,13 +213,20 @@ class Connection:
 
     def _connect(self, timeout_s: float) -> None:
         host, port = self._settings.address
-        self._client.connect(host, port, KEEPALIVE_S)
+        self._client.connect(host, port, KEEPALIVE_S, properties=self._own_limits())
         connected: Any = self._client.socket()
         if connected:
             connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._client.loop_start()
         if not self._wait_for(lambda: self._is_accepted, timeout_s):
             raise _VersionError("it does not answer")
+
+    def _own_limits(self) -> Properties | None:
+        if not self.reports_refusals or not self.most_incoming_bytes:
+            return None
+        limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+        limits.MaximumPacketSize = self.most_incoming_bytes
+        return limits
 
     def _route(self, pattern: str, handler: Handler) -> None:
         def on_message(_client: Client, _data: object, message: MQTTMessage) -> None:

@@ -161,8 +161,9 @@ class _Components:
 def discovery(config: Config, people: list[Person], cameras: list[str]) -> dict[str, Any]:
     components = _Components(config.node)
     components.add_node()
-    for person in people:
-        components.add_person(person)
+    if config.role != "satellite":  # the hub has each person once, for the whole household
+        for person in people:
+            components.add_person(person)
     for camera in cameras:
         components.add_camera(camera)
     if config.mqtt.face_images:

@@ -44,7 +44,9 @@ class Link(Worker):
         tls_context(settings)  # a bad file at start is the user's mistake, and ends the daemon
         self.connected = False
         self.before_event: Callable[[Waiting], None] = lambda _: None  # what it retains is sent before that event
-        self.back_s = -math.inf  # when it last connected after a failure, on the monotonic clock
+        self.may_send_late: Callable[[], bool] = lambda: True
+        self.greeted_s = -math.inf  # when it last connected, on the monotonic clock
+        self.back_s = -math.inf  # and when it last did so after a failure
         self._settings = settings
         self._topics = topics
         self._outbox = outbox
@@ -79,6 +81,13 @@ class Link(Worker):
             if self._is_queueing:
                 self._unsent.append(Message(topic, payload, retain=True))
         self.woken.set()
+
+    def defend(self, message: MQTTMessage) -> None:
+        """A handler that puts right what anyone else has published on a topic of ours."""
+        with self._lock:
+            ours = self._retained.get(message.topic, b"")
+            if message.payload != ours:
+                self.retain(message.topic, ours, again=True)
 
     def holds(self, topic: str) -> bool:
         return topic in self._retained
@@ -168,8 +177,9 @@ class Link(Worker):
         self._refusals.note_answer(online, reason)
         for pattern in connection.refused_patterns:
             self._refusals.note_unreadable(pattern, is_grave=pattern in self._vital_patterns)
+        self.greeted_s = time.monotonic()
         if self.problem:
-            self.back_s = time.monotonic()
+            self.back_s = self.greeted_s
         self.problem = ""
         self._cause = ""
         self.connected = True
@@ -203,7 +213,7 @@ class Link(Worker):
             fresh = self._outbox.since(limit, BATCH_EVENTS)
             if fresh:
                 return fresh
-        if self._refusals.may_try(self._topics.identity(math.inf)):
+        if self.may_send_late() and self._refusals.may_try(self._topics.identity(math.inf)):
             return self._outbox.before(limit, BATCH_EVENTS)
         return []
 

@@ -17,6 +17,7 @@ from edgeface.mqtt.repeats import Repeats
 from edgeface.mqtt.topics import Topics
 from edgeface.recognition.gallery import Person
 from edgeface.store.outbox import Outbox, Waiting
+from edgeface.store.sightings import node_and_camera
 from edgeface.uptime import Moment
 from edgeface.visits.events import Event, Notice
 
@@ -48,6 +49,7 @@ class Publisher:
         topics = self._topics
         for topic_of in (topics.person, topics.camera, topics.face, topics.picture, topics.picture_label):
             self.link.subscribe(topic_of("+"), self._on_own_state)
+        self.link.subscribe(topics.device("+"), self.link.defend if config.role == "hub" else self._on_own_state)
         self.link.subscribe(self._topics.set_pause, self._on_pause)
         if config.mqtt.discovery:
             self.link.subscribe(homeassistant.config_topic(config), self._on_own_discovery)
@@ -80,7 +82,13 @@ class Publisher:
             self._repeats.clear()
 
     def show_person(self, person_id: str, state: PersonState) -> None:
-        self.link.retain(self._topics.person(person_id), msgspec.json.encode(state))
+        payload = msgspec.structs.asdict(state)
+        if self._config.role == "hub":  # it speaks for the whole household
+            payload["node"] = None
+            if state.camera:
+                node, payload["camera"] = node_and_camera(state.camera)
+                payload["node"] = node or self._config.node
+        self.link.retain(self._topics.person(person_id), msgspec.json.encode(payload))
 
     def show_unknown(self, nameless: list[Event]) -> None:
         """`nameless` are the latest announcements of the open visits without a name."""

@@ -66,3 +66,16 @@ class Topics:
     def set_pause(self) -> str:
         """`ON` or `OFF`, sent to the node."""
         return self._under_node("pause/set")
+
+    def device(self, node: str) -> str:
+        """On a hub: a `DeviceState`."""
+        return self._under_node(f"device/{node}")
+
+    @property
+    def beacon(self) -> str:
+        """On a hub: pieces of a sealed `Beacon`; never retained."""
+        return self._under_node("household/beacon")
+
+    def to(self, node: str) -> str:
+        """Pieces of a sealed `Request` or `Answer`; never retained."""
+        return self._under_node(f"household/to/{node}")

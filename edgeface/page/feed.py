@@ -14,8 +14,10 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
+from edgeface.config import Config
 from edgeface.control import Control, Status
 from edgeface.household.service import HouseholdService
+from edgeface.page.devices import DeviceList
 from edgeface.page.messages import Lanes, answer, plain_words
 
 LOOK_S = 0.2  # how late a change can reach the page
@@ -26,13 +28,15 @@ HEADERS = {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}  # ng
 class Feed:
     def __init__(
         self,
-        node: str,
+        config: Config,
         control: Control,
         household: HouseholdService,
+        hub: DeviceList | None,
         lanes: Lanes,
         may_listen: Callable[[web.Request], bool],
     ) -> None:
-        self._node = node
+        self._config = config
+        self._hub = hub
         self._control = control
         self._household = household
         self._lanes = lanes
@@ -63,12 +67,15 @@ class Feed:
     def _state(self) -> dict[str, Any]:
         status = self._control.status
         now_s = time.monotonic()
+        devices = self._hub.devices() if self._hub else []
         cameras = [
             {"name": name, "health": camera.health, "detail": plain_words(camera.detail)}
             for name, camera in status.cameras.items()
         ]
         return {
-            "node": self._node,
+            "node": self._config.node,
+            "role": self._config.role,
+            "devices_to_check": sum(device.behind or not device.healthy for device in devices[1:]),
             "paused": status.paused,
             "stuck": status.is_stuck(now_s),
             "broker": status.broker,
@@ -76,7 +83,7 @@ class Feed:
             "people": len(status.people),
             "training": status.training,
             "problems": [plain_words(str(problem)) for problem in status.all_problems(now_s)],
-            "revisions": self._revisions(status),
+            "revisions": self._revisions(status) | {"devices": str(hash(msgspec.json.encode(devices)))},
         }
 
     def _revisions(self, status: Status) -> dict[str, str]:

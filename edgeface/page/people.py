@@ -38,7 +38,7 @@ class PeopleRoutes:
         return answer(await self._lanes.reads.run(self._listing))
 
     def _listing(self) -> dict[str, Any]:
-        everyone = sorted(self._household.everyone(), key=lambda person: person.name.casefold())
+        everyone = sorted(self._photos.everyone(), key=lambda person: person.name.casefold())
         states = self._states_of(everyone)
         photos = self._photos.by_person()
         listed = [_entry(person, states[person.id], photos.get(person.id, [])) for person in everyone]

@@ -19,15 +19,30 @@ MOST_UPLOAD_MB = 80  # a phone's photo of 200 MP fits, and half a minute of its 
 
 
 class PhotoIndex:
-    """The album by person, listed again only when the household has changed. For the lane of reads alone."""
+    """The people and their photos, listed again only when the household has changed. For the lane of reads alone."""
 
     def __init__(self, household: HouseholdService) -> None:
         self._household = household
         self._revision: int | None = None
         self._by_person: dict[str | None, list[Photo]] = {}
+        self._enrolled: list[Person] = []
+
+    def everyone(self) -> list[Person]:
+        self._refresh()
+        return self._household.with_visitors(self._enrolled)
 
     def by_person(self) -> dict[str | None, list[Photo]]:
         """By id, and under None the photos of strangers."""
+        self._refresh()
+        return self._by_person
+
+    def with_lessons(self, visits: list[Visit]) -> list[dict[str, Any]]:
+        """A corrected visit's `lesson` is its picture among the photos, or None if that has been deleted."""
+        is_any_corrected = any(visit["correction"] for visit in visits)
+        by_person = self.by_person() if is_any_corrected else {}
+        return [visit | {"lesson": _lesson_of(visit, by_person.get(visit["person"], []))} for visit in visits]
+
+    def _refresh(self) -> None:
         revision = self._household.revision()
         if revision != self._revision:
             by_person = defaultdict(list)
@@ -36,14 +51,8 @@ class PhotoIndex:
                 if is_in_a_folder:
                     by_person[photo.person].append(photo)
             self._by_person = dict(by_person)
+            self._enrolled = self._household.enrolled()
             self._revision = revision
-        return self._by_person
-
-    def with_lessons(self, visits: list[Visit]) -> list[dict[str, Any]]:
-        """A corrected visit's `lesson` is its picture among the photos, or None if that has been deleted."""
-        is_any_corrected = any(visit["correction"] for visit in visits)
-        by_person = self.by_person() if is_any_corrected else {}
-        return [visit | {"lesson": _lesson_of(visit, by_person.get(visit["person"], []))} for visit in visits]
 
 
 def _lesson_of(visit: Visit, photos: list[Photo]) -> Photo | None:

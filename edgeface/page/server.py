@@ -15,6 +15,7 @@ from edgeface.config import Config, Web
 from edgeface.control import Control, Status
 from edgeface.errors import UserError
 from edgeface.household.service import HouseholdService
+from edgeface.page.devices import DeviceList, DeviceRoutes
 from edgeface.page.feed import Feed
 from edgeface.page.guard import Guard, add_headers
 from edgeface.page.live import LiveRoutes
@@ -41,7 +42,12 @@ class Server(Worker):
     title = "The page"
 
     def __init__(
-        self, config: Config, control: Control, household: HouseholdService, metrics: Callable[[Status], bytes]
+        self,
+        config: Config,
+        control: Control,
+        household: HouseholdService,
+        metrics: Callable[[Status], bytes],
+        hub: DeviceList | None = None,
     ) -> None:
         super().__init__()
         self._tls = _tls_context(config.web)
@@ -63,13 +69,14 @@ class Server(Worker):
         photos = PhotoIndex(household)
         self._routes = [
             *self._guard.routes(),
-            *Feed(config.node, control, household, self._lanes, self._may_listen).routes(),
+            *Feed(config, control, household, hub, self._lanes, self._may_listen).routes(),
             *LiveRoutes(control, metrics).routes(),
             *TimelineRoutes(control, household, photos, self._lanes).routes(),
             *VisitRoutes(control, household, photos, self._lanes).routes(),
             *TeachingRoutes(control, household, self._lanes).routes(),
             *PeopleRoutes(control, household, photos, self._lanes).routes(),
             *PhotoRoutes(household, self._lanes).routes(),
+            *(DeviceRoutes(hub, self._lanes).routes() if hub else []),
             web.get("/", _index),
             web.static("/static", STATIC),
         ]

@@ -52,7 +52,7 @@ class VisitRoutes:
 
     def _described(self, visit_id: str) -> dict[str, Any]:
         [visit] = self._photos.with_lessons([self._household.visit(visit_id)])
-        everyone = {person.id: person for person in self._household.everyone()}
+        everyone = {person.id: person for person in self._photos.everyone()}
         is_among_strangers = visit["lesson"] and visit["lesson"].status in ("waiting", "used") and not visit["person"]
         return visit | {
             "closest": everyone.get(visit["closest"]),

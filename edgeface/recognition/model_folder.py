@@ -55,15 +55,22 @@ def read(folder: Path) -> tuple[Manifest, Files]:
         raise ModelError(f"the model {folder} is damaged or incomplete ({error}); copy or train it again") from error
 
 
-def _verified(folder: Path) -> tuple[Manifest, Files]:
-    files = {MANIFEST: (folder / MANIFEST).read_bytes()}
-    version = msgspec.json.decode(files[MANIFEST], type=_Version).format
+def parse_manifest(content: bytes, model: Path | str) -> Manifest:
+    """The files that it covers all have names of our own, and so are safe in a path. `model` is for messages."""
+    version = msgspec.json.decode(content, type=_Version).format
     if version > FORMAT:
-        raise NewerFormatError(f"the model {folder} has the newer format {version}; upgrade edgeface, or train it here")
-    manifest = msgspec.json.decode(files[MANIFEST], type=Manifest)
-    for name, expected in manifest.checksums.items():
+        raise NewerFormatError(f"the model {model} has the newer format {version}; upgrade edgeface, or train it here")
+    manifest = msgspec.json.decode(content, type=Manifest)
+    for name in manifest.checksums:
         if name not in NAMES:
             raise ValueError(f"{name} is no part of a model")
+    return manifest
+
+
+def _verified(folder: Path) -> tuple[Manifest, Files]:
+    files = {MANIFEST: (folder / MANIFEST).read_bytes()}
+    manifest = parse_manifest(files[MANIFEST], folder)
+    for name, expected in manifest.checksums.items():
         files[name] = (folder / name).read_bytes()
         if checksum(files[name]) != expected:
             raise ValueError(f"{name} does not match its checksum")

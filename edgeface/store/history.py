@@ -1,18 +1,18 @@
 """Past visits, each with its best picture if the owner allows that."""
 
-import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from edgeface.recognition.embedder import EMBEDDER
 from edgeface.recognition.gallery import Person
 from edgeface.store.database import Database
+from edgeface.store.forgettings import LAST_FORGETTING, Forgettings
 from edgeface.store.history_schema import MIGRATIONS as MIGRATIONS
-from edgeface.store.likenesses import Likenesses, packed
+from edgeface.store.likenesses import Likenesses, packed, unpacked
 from edgeface.store.retention import RUNNING_S, Limits, Pictures, allows_picture
 from edgeface.store.selection import FILTERS as FILTERS
 from edgeface.store.selection import Filter, Visit, as_visit, select
@@ -25,6 +25,24 @@ ALIKE = EMBEDDER.likeness.same_visitor
 RECENT_STRANGERS = 500  # a new stranger is compared with this many, so a long history does not slow the recorder
 RECENT_OWN = 200  # and nameless visits with this many of a person who is being forgotten
 BATCH_VISITS = 500  # read at a time for an export, which so holds neither much memory nor the file
+# It steps from person to person in the index, and so reads one visit of each.
+_LATEST_NAMES = """
+    WITH RECURSIVE named (who) AS (
+        SELECT min(person) FROM visits
+        UNION ALL SELECT (SELECT min(person) FROM visits WHERE person > who) FROM named WHERE who IS NOT NULL
+    )
+    SELECT who, (SELECT name FROM visits WHERE person = who ORDER BY started DESC LIMIT 1) FROM named
+        WHERE who IS NOT NULL
+"""
+
+
+class StoredFace(NamedTuple):
+    """A row of the table `portraits`, without its number."""
+
+    likeness: bytes
+    points: bytes
+    jpeg: bytes
+    embedder: str
 
 
 def _id_of(person: Person | None) -> str | None:
@@ -43,6 +61,7 @@ def _row_of(notice: Notice) -> dict[str, object]:
         "camera": event.camera,
         "outcome": notice.verdict,
         "person": event.person,
+        "name": event.name,
         "announced": notice.verdict,
         "announced_person": event.person,
         "reason": event.reason,
@@ -61,16 +80,18 @@ def _row_of(notice: Notice) -> dict[str, object]:
     }
 
 
-def _store_portrait(connection: sqlite3.Connection, number: int | None, portrait: Portrait, likeness: Array) -> None:
+def _face_of(portrait: Portrait, likeness: Array | None) -> StoredFace:
+    if likeness is None:
+        likeness = EMBEDDER.describe(portrait.image, portrait.points)
     points = portrait.points.astype(np.float32).tobytes()
-    values = number, packed(likeness), points, jpeg(portrait.image), EMBEDDER.id
-    connection.execute("INSERT INTO portraits VALUES (?, ?, ?, ?, ?)", values)
+    return StoredFace(packed(likeness), points, jpeg(portrait.image), EMBEDDER.id)
 
 
 class History:
     def __init__(self, state: Path, days: float, megabytes: float, pictures: Pictures = "all") -> None:
         self.database = Database(state / "history.db", MIGRATIONS)
         self.likenesses = Likenesses(self.database)
+        self.forgettings = Forgettings(self.database)
         self.limits = Limits(self.database, days, megabytes, pictures)
 
     def __enter__(self) -> Self:
@@ -86,24 +107,38 @@ class History:
         """
         event = notice.event
         portrait = notice.portrait if allows_picture(self.limits.pictures, event.person) else None
-        if portrait and likeness is None:
-            likeness = EMBEDDER.describe(portrait.image, portrait.points)
+        face = _face_of(portrait, likeness) if portrait else None
         self.limits.count_running_time()
-        row = _row_of(notice)
-        row["name"] = self._name_of(event.person) or event.name
-        if portrait and likeness is not None and notice.verdict == "stranger":
-            row["lookalikes"] = self._group_of(likeness) or event.visit
+        self.store(_row_of(notice), face)
+        self.limits.delete_expired(event.time_s)
+
+    def store(
+        self, row: dict[str, Any], face: StoredFace | None, age_s: float = 0, forgotten_to: str | None = None
+    ) -> None:
+        """A visit that comes twice, as one does that spans a restart, keeps its first row and its longest duration.
+
+        With `forgotten_to`, it is stored only if that is still the last forgetting. One statement checks and stores,
+        since another process may be forgetting its person.
+        """
+        row = row | {"name": self._name_of(row["person"]) or row["name"]}
+        if face and face.embedder == EMBEDDER.id and row["outcome"] == "stranger":
+            row["lookalikes"] = self._group_of(unpacked(face.likeness)) or row["id"]
         columns = ", ".join(row)
         values = ", ".join(f":{column}" for column in row)
+        insert = (
+            f"INSERT OR IGNORE INTO visits ({columns}, recorded) SELECT {values}, {RUNNING_S} - :age_s"
+            f" WHERE :forgotten_to IS NULL OR :forgotten_to = {LAST_FORGETTING}"
+        )
+        duration = "round(:started + :duration - started, 2)"
+        lengthen = (
+            f"UPDATE visits SET duration = {duration}, handed_over = FALSE WHERE id = :id AND duration < {duration}"
+        )
         with self.database.transaction() as connection:
-            insert = f"INSERT OR IGNORE INTO visits ({columns}, recorded) VALUES ({values}, {RUNNING_S})"
-            inserted = connection.execute(insert, row)
-            if not inserted.rowcount:  # a visit that spans a restart comes twice, and keeps its first row
-                lengthen = "UPDATE visits SET duration = max(duration, round(? - started, 2)) WHERE id = ?"
-                connection.execute(lengthen, (notice.last_seen_s, event.visit))
-            elif portrait and likeness is not None:
-                _store_portrait(connection, inserted.lastrowid, portrait, likeness)
-        self.limits.delete_expired(event.time_s)
+            inserted = connection.execute(insert, row | {"age_s": age_s, "forgotten_to": forgotten_to})
+            if not inserted.rowcount:
+                connection.execute(lengthen, row)
+            elif face:
+                connection.execute("INSERT INTO portraits VALUES (?, ?, ?, ?, ?)", (inserted.lastrowid, *face))
 
     def _name_of(self, person: str | None) -> str | None:
         rows = self.database.query("SELECT name FROM names WHERE person = ?", person)
@@ -136,9 +171,9 @@ class History:
         theirs += self.database.query(without_picture, person)
         return [row["id"] for row in theirs]
 
-    def forget(self, person: str, likeness: Array | None) -> int:
-        """Delete the visits that show them, and every other mention. Returns how many visits went."""
-        theirs = self.visits_showing(person, likeness)
+    def forget(self, person: str, likeness: Array | None, also: Iterable[str] = ()) -> int:
+        """Delete the visits that show them, those in `also`, and every other mention. Returns how many visits."""
+        theirs = {*self.visits_showing(person, likeness), *also}
         with self.database.transaction() as connection:
             connection.executemany("DELETE FROM visits WHERE id = ?", [(visit,) for visit in theirs])
             for table in ("names", "expired", "dismissals"):
@@ -195,9 +230,7 @@ class History:
 
     def people(self) -> list[Person]:
         """Everyone whom a visit names."""
-        latest = "SELECT person, name, max(started) FROM visits WHERE person IS NOT NULL GROUP BY person"
-        rows = self.database.query(latest)
-        return [Person(row["person"], row["name"]) for row in rows]
+        return [Person(*row) for row in self.database.query(_LATEST_NAMES)]
 
     def ids(self) -> set[str]:
         """Of everyone whom a visit names, or named before it was corrected or expired."""
@@ -205,6 +238,11 @@ class History:
             "SELECT person FROM visits UNION SELECT announced_person FROM visits UNION SELECT person FROM expired"
         )
         return {row["person"] for row in rows if row["person"]}
+
+    def mentioned(self) -> set[str]:
+        """The `ids`, with those of everyone whom a visit only resembled."""
+        others = "SELECT closest FROM visits UNION SELECT runner_up FROM visits UNION SELECT person FROM names"
+        return self.ids() | {person for (person,) in self.database.query(others) if person}
 
     def last_seen(self) -> dict[str, Sighting]:
         """By person's id. It outlasts the expiry of their last visit."""

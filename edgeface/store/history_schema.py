@@ -46,4 +46,16 @@ MIGRATIONS = [
     CREATE TRIGGER dismissed AFTER INSERT ON dismissals BEGIN UPDATE revision SET number = number + 1; END;
     CREATE TRIGGER tidy_dismissals AFTER DELETE ON visits BEGIN DELETE FROM dismissals WHERE number = old.number; END
     """,
+    """
+    ALTER TABLE visits ADD COLUMN handed_over INTEGER NOT NULL DEFAULT 0;  -- on a satellite: the hub has it
+    CREATE INDEX to_hand_over ON visits (number) WHERE NOT handed_over;
+
+    DROP INDEX by_end;  -- on a hub, a satellite's camera is node/camera
+    CREATE INDEX by_end ON visits (person, camera, started + duration)
+        WHERE person IS NOT NULL AND instr(camera, '/') = 0;
+    CREATE INDEX by_end_elsewhere ON visits (person, started + duration)
+        WHERE person IS NOT NULL AND instr(camera, '/') > 0;
+    CREATE TABLE forgettings (number INTEGER PRIMARY KEY, id TEXT, person TEXT, time REAL, clues BLOB);
+    CREATE TABLE devices (node TEXT PRIMARY KEY, device BLOB)
+    """,
 ]

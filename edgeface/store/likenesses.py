@@ -1,5 +1,6 @@
 """The embedder's features of the history's portraits. Those of an earlier embedder are computed again."""
 
+import functools
 import sqlite3
 
 import cv2
@@ -14,6 +15,16 @@ BATCH = 16  # portraits, which hold a visit up by some tens of milliseconds
 
 def packed(likeness: Array) -> bytes:
     return likeness.astype(np.float16).tobytes()
+
+
+def unpacked(likeness: bytes) -> Array:
+    return np.frombuffer(likeness, np.float16).astype(np.float32)
+
+
+@functools.cache
+def likeness_bytes() -> int:
+    """The size of a packed one."""
+    return len(packed(_likeness_in(b"", b"")))
 
 
 def _likeness_in(jpeg: bytes, points: bytes) -> Array:

@@ -31,6 +31,11 @@ def signature_of(model: Path) -> Signature:
     return tuple((name, stat.st_ino, stat.st_ctime_ns, stat.st_size) for name, stat in stats.items())
 
 
+def model_id(manifest_file: bytes) -> str:
+    """The same on every device, and short enough to read. The manifest's checksums cover all the rest."""
+    return manifest.checksum(manifest_file)[:16]
+
+
 def sound_manifest(model: Path) -> Manifest | None:
     """None unless the model is whole and of a known format. It streams the files, which would take megabytes."""
     try:
@@ -49,6 +54,7 @@ class ModelKeeper:
 
     def __init__(self, folder: Path, state: Path) -> None:
         self.problem = ""
+        self.in_use = ""  # the id of the model that it last gave out
         self._folder = folder
         self._spare = spare_folder(folder, state)
         self._seen: Signature = ()
@@ -65,7 +71,9 @@ class ModelKeeper:
                 raise
             self.problem = str(error)
             log.error("%s; using the last good model", error)
-            return Model.load(self._spare)
+            contents, files = model_folder.read(self._spare)
+            self.in_use = model_id(files[manifest.MANIFEST])
+            return Model.of(contents, files)
 
     def newer(self) -> Model | None:
         """The model, if the folder has changed and is sound."""
@@ -84,6 +92,7 @@ class ModelKeeper:
         contents, files = model_folder.read(self._folder)
         model = Model.of(contents, files)
         self.problem = ""
+        self.in_use = model_id(files[manifest.MANIFEST])
         log.info("using the model %s: %d people", self._folder, len(contents.people))
         keep_order(self._folder, Order.behind(contents, files))
         try:

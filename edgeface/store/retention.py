@@ -29,6 +29,8 @@ def allows_picture(pictures: Pictures, person: str | None) -> bool:
 class Limits:
     def __init__(self, database: Database, days: float, megabytes: float, pictures: Pictures) -> None:
         self.pictures = pictures
+        self.awaits_hub = False  # on a satellite: a visit outlasts its age limit until the hub has it
+        self.has_dropped_waiting = False  # for the size limit, which holds in any case
         self._database = database
         self._keep_s = days * DAY_S
         self._most_bytes = megabytes * 1e6 - JOURNAL_BYTES
@@ -42,6 +44,8 @@ class Limits:
     def delete_expired(self, now_s: float) -> None:
         """A visit that is recent by the date `now_s` stays in any case, so that the page shows no gap."""
         too_old = f"recorded < {RUNNING_S} - ? AND started NOT BETWEEN ? AND ?"
+        if self.awaits_hub:
+            too_old += " AND handed_over"
         self._expire(too_old, (self._keep_s, now_s - self._keep_s, now_s), now_s)
         oldest = "number IN (SELECT number FROM visits ORDER BY number LIMIT ?)"
         while self._size_bytes() > self._most_bytes:
@@ -63,14 +67,21 @@ class Limits:
 
     def _expire(self, condition: str, values: tuple[float, ...], now_s: float) -> bool:
         """Delete visits, keeping only when each person was last at each camera. Says whether there were any."""
-        delete = f"DELETE FROM visits WHERE {condition} RETURNING person, camera, started + duration"
+        delete = f"DELETE FROM visits WHERE {condition} RETURNING person, camera, started + duration, handed_over"
         remember = (
             "INSERT INTO expired VALUES (?, ?, ?) ON CONFLICT (person, camera)"
             " DO UPDATE SET ended = excluded.ended WHERE ended < excluded.ended OR ended > ?"
         )
+        elsewhere = "FROM expired WHERE person = ?1 AND instr(camera, '/') > 0"
+        keep_one_for_satellites = f"DELETE {elsewhere} AND ended != (SELECT max(ended) {elsewhere} AND ended <= ?2)"
+        latest_s = now_s + MOST_AHEAD_S
         with self._database.transaction() as connection:
             deleted = connection.execute(delete, values).fetchall()
-            connection.executemany(remember, [(*row, now_s + MOST_AHEAD_S) for row in deleted if row["person"]])
+            named = [row for row in deleted if row["person"]]
+            connection.executemany(remember, [(*row[:3], latest_s) for row in named])
+            connection.executemany(keep_one_for_satellites, {(row["person"], latest_s) for row in named})
+        if self.awaits_hub and not all(row["handed_over"] for row in deleted):
+            self.has_dropped_waiting = True
         return bool(deleted)
 
     def _size_bytes(self) -> int:

@@ -5,7 +5,7 @@
 
 Home Assistant 2025.10 also needs 'pycares<5'.
 
-It takes about two minutes. Pictures are fetched over HTTP with a token, as a phone's app fetches them.
+It takes about three minutes. Pictures are fetched over HTTP with a token, as a phone's app fetches them.
 """
 
 import argparse
@@ -84,6 +84,9 @@ class HomeAssistant(rig.Process):
             if found["entity_id"] == f"{kind}.edgeface_door_{key}":
                 return {**found["attributes"], "state": found["state"]}
         return {}
+
+    def entities_with(self, text: str) -> list[str]:
+        return sorted(found["entity_id"] for found in json.loads(self.ask("/api/states")) if text in found["entity_id"])
 
     def await_entity(self, kind: str, key: str, **wanted: object) -> dict[str, Any]:
         rig.until(lambda: wanted.items() <= self.entity(kind, key).items())
@@ -193,6 +196,32 @@ class Check(contextlib.ExitStack):
         rig.until(lambda: not self.hass.entity("binary_sensor", "person_mei"))
         rig.until(lambda: not self.hass.entity("sensor", "last_seen_mei"))
 
+    def a_household_has_each_person_once_with_where_they_were_seen(self) -> None:
+        side = self.enter_context(rig.Puppet())
+        state = self.state.with_name("shed")
+        shutil.copytree(self.state / "model", state / "model")
+        camera = f'[[camera]]\nname = "side"\nsource = "{side.url}/stream"\n[mqtt]\nface_images = true'
+        shed = self.enter_context(rig.Node(state, camera, "--broker", self.broker.url))
+        rig.until(lambda: len(self.hass.entities_with("zoe")) == 4)
+        for node, role in ((self.node, "hub"), (shed, "satellite")):
+            with node.file.open("a") as file:
+                file.write(f'[household]\nrole = "{role}"\npassword = "only for this check"\n')
+            node.child.send_signal(signal.SIGHUP)
+        once = ["binary_sensor.edgeface_door_person_zoe", "sensor.edgeface_door_last_seen_zoe"]
+        rig.until(lambda: self.hass.entities_with("zoe") == once and self.heard.latest("device/shed"))
+
+        side.show("Zoe")
+        self.hass.await_entity("binary_sensor", "person_zoe", state="on", node="shed", camera="side")
+        rig.until(lambda: self.hass.messages("arrivals")[-1] == "Zoe is at side")
+        assert self._name_in_picture(self.hass.notifications("arrivals")[-1]) == "Zoe"
+        side.show()
+        self.hass.await_entity("binary_sensor", "person_zoe", state="off")
+        self.hass.await_entity("sensor", "last_seen_zoe", node="shed", camera="side")
+        self.camera.show("Kofi")
+        rig.until(lambda: self.hass.messages("notify")[-1] == "Kofi is at front")
+        self.hass.await_entity("sensor", "last_seen_kofi", node="door", camera="front")
+        self.camera.show()
+
     def the_switch_pauses(self) -> None:
         self.hass.ask("/api/services/switch/turn_on", {"entity_id": "switch.edgeface_door_pause"})
         self.hass.await_entity("sensor", "health_front", state="paused")
@@ -241,6 +270,7 @@ STEPS = (
     Check.an_arrival_while_the_broker_is_down_is_told_once,
     Check.last_seen_follows_a_correction_and_outlasts_a_restart,
     Check.someone_who_is_removed_loses_their_entities,
+    Check.a_household_has_each_person_once_with_where_they_were_seen,
     Check.the_switch_pauses,
     Check.home_assistant_complains_of_nothing_but_the_outage,
 )

@@ -11,6 +11,7 @@ import { dropUnused } from "./core/resources.js";
 import { onChange, redraw, state } from "./core/state.js";
 import { ignoreDoubleTaps } from "./core/taps.js";
 import { AccountSheet, Login } from "./views/account.js";
+import { DevicesView, RemoveDeviceSheet } from "./views/devices.js";
 import { LiveView } from "./views/live.js";
 import { NewPersonSheet, PeopleView, StrangersSheet } from "./views/people.js";
 import { ForgetSheet, PersonSheet } from "./views/person.js";
@@ -36,6 +37,11 @@ const VIEWS = {
     icon: "M12 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8zM4 20a8 6 0 0 1 16 0",
     component: PeopleView,
   },
+  devices: {
+    title: "Devices",
+    icon: "M9 3h6v6H9zM3 15h6v6H3zm12 0h6v6h-6zM12 9v3m-6 3v-3h12v3",
+    component: DevicesView,
+  },
 };
 
 // By the `kind` that is given to `openSheet`
@@ -46,9 +52,16 @@ const SHEETS = {
   newPerson: NewPersonSheet,
   person: PersonSheet,
   photo: PhotoSheet,
+  removeDevice: RemoveDeviceSheet,
   strangers: StrangersSheet,
   visit: VisitSheet,
 };
+
+// Only a hub has other devices, and a satellite learns nothing itself.
+function viewsFor(role) {
+  const hidden = { hub: [], satellite: ["teach", "devices"] }[role] ?? ["devices"];
+  return Object.fromEntries(Object.entries(VIEWS).filter(([name]) => !hidden.includes(name)));
+}
 
 function Page() {
   if (state.needsLogin) {
@@ -58,10 +71,11 @@ function Page() {
     return h("main", {}, h(NoContact));
   }
   const { view, query, sheets } = currentPlace();
-  const shown = Object.hasOwn(VIEWS, view) ? view : "live";
+  const views = viewsFor(state.status.role);
+  const shown = Object.hasOwn(views, view) ? view : "live";
   return [
-    h(Header, { views: VIEWS, shown }),
-    h("main", {}, h(Banners), h(VIEWS[shown].component, { query })),
+    h(Header, { views, shown }),
+    h("main", {}, h(Banners, { shown }), h(VIEWS[shown].component, { query })),
     sheets.map((sheet) => h(Sheet, { key: sheet.key, sheet }, h(SHEETS[sheet.kind], { sheet, query }))),
   ];
 }

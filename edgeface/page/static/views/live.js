@@ -13,6 +13,7 @@ import { setPaused } from "./shell.js";
 const PICTURE_GAP_MS = 150; // smooth enough, and the device encodes each picture that is asked for
 const PICTURE_TIMEOUT_MS = 5000;
 const LATEST_VISITS = 5; // as tall as one camera's card
+const FROM_THE_HUB = "This device is a satellite. It knows people once the hub has sent its model.";
 const FIRST_STEPS =
   "Look at a camera for a few seconds and step away. Then open your visit below and give it your name.";
 
@@ -120,12 +121,13 @@ function LatestVisits() {
 }
 
 export function LiveView() {
-  const { broker, paused, people, cameras } = state.status;
+  const { broker, paused, people, cameras, role } = state.status;
   const pause = !paused && h(Action, { run: () => setPaused(true) }, "Pause");
+  const firstSteps = role === "satellite" ? FROM_THE_HUB : FIRST_STEPS;
   const cards = cameras.map((camera) => h(CameraCard, { key: camera.name, camera }));
   return [
     h("div.row.title", {}, h("h1", {}, "Live"), brokerPill(broker), pause),
-    people === 0 && h("div.card.welcome", {}, h("h2", {}, "Nobody is known yet"), h("p", {}, FIRST_STEPS)),
+    people === 0 && h("div.card.welcome", {}, h("h2", {}, "Nobody is known yet"), h("p", {}, firstSteps)),
     h("div.columns", {}, h("div.cameras", {}, cards), h(LatestVisits)),
   ];
 }

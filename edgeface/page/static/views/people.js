@@ -16,7 +16,7 @@ import { Component, h } from "../core/dom.js";
 import { currentPlace, openSheet, replaceSheet } from "../core/navigation.js";
 import { state, update } from "../core/state.js";
 import { count } from "../core/wording.js";
-import { household, isInView, whereabouts } from "./household.js";
+import { household, hubNotice, isInView, isSatellite, whereabouts } from "./household.js";
 import { needsLook, photoTile, photoUrl } from "./photos.js";
 import { clearEnded, PICKER, Uploads, upload } from "./uploads.js";
 
@@ -43,7 +43,7 @@ function personCard(person) {
     { key: person.id, onClick: () => openSheet({ kind: "person", id: person.id }) },
     h(Picture, { source: portrait && photoUrl(portrait) }),
     h("strong", {}, person.name),
-    h("span.quiet", {}, photoCounts(person.photos)),
+    h("span.quiet", {}, !isSatellite() && photoCounts(person.photos)),
     pill(isInView(person) ? "good" : "neutral", whereabouts(person)),
   );
 }
@@ -60,7 +60,10 @@ function advice(warnings) {
 }
 
 function listing({ people, strangers, warnings }) {
-  const nobody = h("p.empty", {}, "Nobody yet. Add photos, or name a visit.");
+  const nobody = h("p.empty", {}, "Nobody yet.", !isSatellite() && " Add photos, or name a visit.");
+  if (isSatellite()) {
+    return people.length > 0 ? h("div.people", {}, people.map(personCard)) : nobody;
+  }
   const showStrangers = () => openSheet({ kind: "strangers" });
   const strangersButton = h("button", { onClick: showStrangers }, `${count(strangers.length, "photo")} of strangers`);
   return [
@@ -81,7 +84,8 @@ export function PeopleView() {
   const add = h("button.primary", { onClick: () => openSheet({ kind: "newPerson" }) }, "Add a person");
   const isUncovered = currentPlace().sheets.length === 0;
   return [
-    h("div.row.title", {}, h("h1", {}, "People"), add),
+    h("div.row.title", {}, h("h1", {}, "People"), !isSatellite() && add),
+    isSatellite() && hubNotice(),
     state.forgotten && forgottenNotice(),
     isUncovered && h(Uploads, { uploads: state.uploads, withOwner: true }),
     h(Pending, { of: members }),

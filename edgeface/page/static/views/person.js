@@ -17,7 +17,7 @@ import { closeSheet, linkTo, openSheet } from "../core/navigation.js";
 import { change } from "../core/resources.js";
 import { state, update } from "../core/state.js";
 import { count } from "../core/wording.js";
-import { household, isInView, whereabouts } from "./household.js";
+import { household, hubNotice, isInView, isSatellite, whereabouts } from "./household.js";
 import { photoTile } from "./photos.js";
 import { PICKER, Uploads, upload } from "./uploads.js";
 
@@ -56,8 +56,12 @@ function personDetails(sheet, person) {
   const visits = h("a.button.plain", { href: linkTo("visits", { person: person.id }) }, "Visits");
   const tiles = person.photos.map((photo) => photoTile(photo));
   const askToForget = () => openSheet({ kind: "forget", id: person.id, from: sheet.key });
+  const seen = h("div.row", {}, h("p.quiet", {}, lastSeen(person)), visits);
+  if (isSatellite()) {
+    return [seen, hubNotice()];
+  }
   return [
-    h("div.row", {}, h("p.quiet", {}, lastSeen(person)), visits),
+    seen,
     tiles.length > 0 ? h("div.tiles", {}, tiles) : h("p.quiet", {}, "There are no photos of them on this device."),
     h(Uploads, { uploads: state.uploads.filter(({ owner }) => owner.id === person.id) }),
     photoPicker(person),
@@ -89,8 +93,9 @@ export class ForgetSheet extends Component {
   question(person) {
     const { isSure } = this.state;
     const lost = `${count(person.photos.length, "photo")}, their visits and their place in the model`;
+    const reach = state.status.role === "hub" ? "every device of the household" : "this device";
     return [
-      h("p", {}, `This deletes their ${lost} from this device. It cannot be undone.`),
+      h("p", {}, `This deletes their ${lost} from ${reach}. It cannot be undone.`),
       checkbox(`Yes, delete everything about ${person.name}`, isSure, (value) => this.setState({ isSure: value })),
       h(
         "div.choices.even",

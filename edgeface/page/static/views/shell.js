@@ -6,7 +6,7 @@ import { h } from "../core/dom.js";
 import { connect } from "../core/feed.js";
 import { linkTo, openSheet } from "../core/navigation.js";
 import { state } from "../core/state.js";
-import { dayAndClock, sentence } from "../core/wording.js";
+import { count, dayAndClock, sentence } from "../core/wording.js";
 
 const NO_BROKER = "The broker cannot be reached. Events wait on the device until it can.";
 const PAUSED = "Paused. The cameras are closed, and no visits are recorded.";
@@ -28,6 +28,9 @@ function statePill({ stuck, paused, cameras }) {
   }
   if (paused) {
     return pill("warning", "Paused");
+  }
+  if (cameras.length === 0) {
+    return pill("neutral", "No cameras");
   }
   const healths = cameras.map((camera) => camera.health);
   if (healths.some((health) => health !== "ok" && health !== "starting")) {
@@ -67,7 +70,13 @@ export function NoContact() {
   return h("div.notice.bad.row", { role: "alert" }, h("p", {}, text), retry);
 }
 
-export function Banners() {
+function devicesNotice(number) {
+  const text = `${count(number, "device")} ${number === 1 ? "is" : "are"} offline, behind or in trouble.`;
+  const link = h("a.button", { href: linkTo("devices") }, "Show");
+  return number > 0 && h("div.notice.row", {}, h("p", {}, text), link);
+}
+
+export function Banners({ shown }) {
   const { paused, broker, problems } = state.status;
   if (state.isLost) {
     return h(NoContact);
@@ -77,5 +86,6 @@ export function Banners() {
   return [
     paused && h("div.notice.row", {}, h("p", {}, PAUSED), h(Action, { run: () => setPaused(false) }, "Resume")),
     troubles.map((text) => h("p.notice", { key: text, role: "alert" }, sentence(text))),
+    shown !== "devices" && devicesNotice(state.status.devices_to_check),
   ];
 }

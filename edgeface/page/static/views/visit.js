@@ -17,7 +17,7 @@ import { linkTo } from "../core/navigation.js";
 import { change, resource } from "../core/resources.js";
 import { clock, count, day, sentence } from "../core/wording.js";
 import { Choices, label, lessonOf, lessonTile, pictureOf, placeAndLength, startOf } from "./cards.js";
-import { household } from "./household.js";
+import { household, hubNotice, isSatellite } from "./household.js";
 import { Why } from "./why.js";
 
 const MOST_BUTTONS = 20; // a larger household is chosen from a list
@@ -130,6 +130,9 @@ function Answers({ visit, people }) {
 }
 
 function Correction({ visit, members }) {
+  if (isSatellite()) {
+    return hubNotice();
+  }
   const undo = visit.correction && h(Action, { run: () => undoCorrections([visit.id]) }, "Undo the correction");
   if (visit.obstacle) {
     return [undo, !visit.correction && h("p.quiet", {}, sentence(visit.obstacle))];
