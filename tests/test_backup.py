@@ -50,7 +50,7 @@ def test_a_running_node_is_backed_up_and_another_names_the_family_at_once(start,
 
     new = start("gate", trained=False)
     new.stop(signal.SIGTERM)
-    assert "3 people, 12 photos and 1 visits" in edgeface("restore", tmp_path / "b.tar.gz", "--config", new.file).stdout
+    assert "3 people, 12 photos and 1 visit." in edgeface("restore", tmp_path / "b.tar.gz", "--config", new.file).stdout
     camera.show("Mei")
     new.start()
     until(lambda: heard.events("identified")[-1]["name"] == "Mei")

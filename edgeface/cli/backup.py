@@ -1,18 +1,11 @@
 """edgeface backup and edgeface restore."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from edgeface.cli import options
-
-if TYPE_CHECKING:
-    from edgeface.household.backup import Contents
-
-
-def _in_words(contents: "Contents") -> str:
-    return f"{contents.people} people, {contents.photos} photos and {contents.visits} visits"
 
 
 @click.command()
@@ -27,7 +20,7 @@ def backup(file: Path, config_file: Path | None, **flags: Any) -> None:
     from edgeface.household.backup import back_up
 
     contents = back_up(load(config_file, **flags), file)
-    click.echo(f"Wrote {click.format_filename(file)}: {_in_words(contents)}. It is not encrypted; keep it private.")
+    click.echo(f"Wrote {click.format_filename(file)}: {contents}. It is not encrypted; keep it private.")
 
 
 @click.command()
@@ -42,4 +35,4 @@ def restore(file: Path, config_file: Path | None, **flags: Any) -> None:
     from edgeface.household import backup
 
     contents = backup.restore(load(config_file, **flags), file)
-    click.echo(f"Restored {_in_words(contents)}. Start the daemon.")
+    click.echo(f"Restored {contents}. Start the daemon.")

@@ -19,6 +19,7 @@ from edgeface.store import history, roles
 from edgeface.store.files import make_private_folder, write_whole
 from edgeface.store.models import sound_manifest, spare_folder
 from edgeface.store.orders import order_file
+from edgeface.wording import counted
 
 SCRATCH = folders.IN_TRANSIT  # in the state folder, since /tmp may be small, or in memory
 
@@ -27,6 +28,10 @@ class Contents(NamedTuple):
     people: int
     photos: int
     visits: int
+
+    def __str__(self) -> str:
+        members = counted(self.people, "person", "people")
+        return f"{members}, {counted(self.photos, 'photo')} and {counted(self.visits, 'visit')}"
 
 
 def back_up(config: Config, file: Path) -> Contents:
@@ -160,9 +165,8 @@ def _check_empty(config: Config) -> None:
     present = _contents(config, config.state / archive.HISTORY)
     if any(present):
         raise UserError(
-            f"this device already holds {present.people} people, {present.photos} photos and {present.visits} visits, "
-            f"which a restore would replace; move {config.people_folder}, {config.model_folder} and the state folder "
-            "away first"
+            f"this device already holds {present}, which a restore would replace; "
+            f"move {config.people_folder}, {config.model_folder} and the state folder away first"
         )
 
 

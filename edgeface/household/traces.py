@@ -23,6 +23,7 @@ from edgeface.store.history import History
 from edgeface.vision import photos
 from edgeface.vision.align import Array, overlap
 from edgeface.vision.finder import SAME_FACE_OVERLAP
+from edgeface.wording import counted
 
 MOST_PHOTOS = 20  # are enough to know a face by
 OUT_OF_REACH = (
@@ -156,10 +157,6 @@ def _misfiled(person: Person, survey: Survey) -> list[Path]:
     ]
 
 
-def _counted(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
-
-
 def _summary(
     person: Person, survey: Survey, history: History, visits: int, among_strangers: list[Path], misfiled: list[Path]
 ) -> str:
@@ -171,14 +168,14 @@ def _summary(
     linked = [file for file in files if file.resolve() != top.resolve() / file.relative_to(top)]
     linked += [file for file in among_strangers if file.is_symlink()]
     files += among_strangers
-    removed = f"{_counted(len(files) - len(linked), 'photo')}, {_counted(visits, 'visit')}"
+    removed = f"{counted(len(files) - len(linked), 'photo')}, {counted(visits, 'visit')}"
     if survey.manifest and any(known.id == person.id for known in survey.manifest.people):
         removed += ", and their place in the model"
     sentences = [f"Forgot {person.name}: {removed}."]
     if folder is None:
         sentences.append(f"They have no folder in {top}; training from photos kept elsewhere would bring them back.")
     if linked:
-        links = _counted(len(linked), "link")
+        links = counted(len(linked), "link")
         sentences.append(f"It also removed {links} to photos; the originals stay, such as {linked[0].resolve()}.")
     if misfiled:
         names = ", ".join(people.readable(file.relative_to(top)) for file in misfiled)
@@ -187,7 +184,7 @@ def _summary(
     satellites = Devices(history.database).all()
     if satellites:
         sentences.append(
-            f"It reaches {_counted(len(satellites), 'satellite')} through the hub; "
+            f"It reaches {counted(len(satellites), 'satellite')} through the hub; "
             "Devices on the page shows any that has not confirmed."
         )
     return people.readable(" ".join([*sentences, OUT_OF_REACH]))
