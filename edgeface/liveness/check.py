@@ -1,0 +1,98 @@
+"""A visit's liveness: what has been found, whether more views are wanted, and whether a name may be given.
+
+It reads no pixel and no clock. A finding belongs to the face that was measured, so a check is never handed from one
+visit to another.
+"""
+
+import math
+
+from edgeface.liveness.examiner import Measure
+from edgeface.liveness.rules import RULES, Mode, Rules
+from edgeface.liveness.tally import Finding, Tally
+from edgeface.vision.align import Box
+
+_LIVE_BY_FINDING: dict[Finding, bool] = {"live": True, "picture": False, "still": False}
+
+
+class Check:
+    def __init__(self, mode: Mode, rules: Rules = RULES) -> None:
+        self._mode = mode
+        self._rules = rules
+        self._tally = Tally(rules)
+        self._finding: Finding = "wait"
+        self._was_picture = False  # and has not been found live since
+        self._latest: Measure | None = None
+
+    @property
+    def live(self) -> bool | None:
+        """None while it waits, and where nothing can be told."""
+        return False if self._was_picture else _LIVE_BY_FINDING.get(self._finding)
+
+    @property
+    def is_waiting(self) -> bool:
+        """Not sure yet: the face should be measured in every frame."""
+        return self._mode != "off" and self._finding == "wait"
+
+    def wants(self, box: Box) -> bool:
+        """Whether the face, now at `box`, is to be measured."""
+        if box[2] < self._rules.smallest_px:
+            return False
+        return self.is_waiting or self._deserves_another_look(box)
+
+    def add(self, measure: Measure) -> None:
+        """Take in a measure that it `wants`."""
+        if self._finding != "wait" or self._has_jumped(measure.box):
+            self.restart()
+        self._latest = measure
+        self._tally.add(measure)
+        self._settle(self._tally.finding())
+
+    def restart(self) -> None:
+        """The face may be another by now, so what was measured counts no more. A picture stays one until found live."""
+        self._tally = Tally(self._rules)
+        self._finding = "wait"
+
+    def ask_to_name(self, now_s: float, *, final: bool = False) -> bool:
+        """Whether a name that the face has earned may be given now. `final` says that no more views may come.
+
+        A pass that has grown old is withdrawn, and the check starts again: ask once more after the next measure.
+        """
+        if self._mode == "off":
+            return True
+        if self._is_passed() and self._is_old(now_s) and not final:
+            self.restart()
+        if final:
+            self.conclude()
+        return self._is_passed()
+
+    def conclude(self) -> None:
+        """Find what can be found without more views."""
+        if self.is_waiting:
+            self._settle(self._tally.finding(final=True))
+
+    def _settle(self, finding: Finding) -> None:
+        if finding == "untold" and self._mode == "strict":  # it goes on, since only `live` would give a name
+            return
+        self._finding = finding
+        if finding in _LIVE_BY_FINDING:
+            self._was_picture = finding != "live"
+
+    def _is_passed(self) -> bool:
+        return self._finding in ("live", "untold") and not self._was_picture
+
+    def _is_old(self, now_s: float) -> bool:
+        return self._latest is None or now_s - self._latest.time_s > self._rules.pass_lasts_s
+
+    def _has_jumped(self, box: Box) -> bool:
+        if self._latest is None:
+            return False
+        narrower, wider = sorted((box[2], self._latest.box[2]))
+        return wider > self._rules.jump_factor * narrower
+
+    def _deserves_another_look(self, box: Box) -> bool:
+        if not self._was_picture or self._latest is None:
+            return False
+        judged = self._latest.box
+        if box[2] > self._rules.nearer_factor * judged[2]:
+            return True
+        return self._finding == "still" and math.dist(box[:2], judged[:2]) > self._rules.stirred_widths * judged[2]
