@@ -33,7 +33,7 @@ class Door:
             self.frames += 1
             if self.check.wants(box):
                 self.measured += 1
-                self.check.add(Measure(self.now_s, box, look, motion))
+                self.check.add(Measure(self.now_s, box, look, motion, shape=None))
             if earned and self.check.ask_to_name(self.now_s):
                 return (self.frames - start - 1) / 10
         return None
@@ -62,7 +62,7 @@ def test_off_measures_nothing_and_names_at_once():
 
 def test_a_doubtful_face_waits_and_is_named_without_a_verdict_unless_strict():
     door = Door()
-    assert door.show(DOUBTFUL) == 1.0
+    assert door.show(DOUBTFUL) == 0.6
     assert door.check.live is None
 
     strict = Door("strict")
@@ -104,7 +104,7 @@ def test_a_person_who_moves_once_in_a_while_is_no_poster():
 )
 def test_a_lone_snapshot_can_show_a_picture_but_not_life(mode, look, named, live):
     check = Check(mode)
-    check.add(Measure(0, BOX, look, None))
+    check.add(Measure(0, BOX, look, motion=None, shape=None))
     assert check.ask_to_name(0, final=True) == named
     assert check.live is live
 
@@ -127,7 +127,7 @@ def test_a_picture_raised_before_a_live_face_does_not_inherit_its_pass(mode):
 
 def test_a_picture_slid_in_during_the_wait_does_not_borrow_the_earlier_views():
     door = Door()
-    door.show(2.5, views=9, earned=False)
+    door.show(2.5, views=6, earned=False)
     assert door.show(PICTURE) is None
 
 
@@ -147,3 +147,14 @@ def test_a_picture_stays_one_until_it_is_found_live():
 
     assert door.show(PERSON, box=(80, 80, 100, 133)) == 0.2
     assert door.check.live is True
+
+
+def test_motion_is_taken_from_the_oldest_recent_view_and_never_across_a_restart():
+    door = Door()
+    assert door.check.earlier(BOX, 0.1) is None
+    door.show(PERSON, STILL, views=12)
+    assert door.check.earlier(BOX, 1.3).time_s == 0.7
+    assert door.check.earlier(BOX, 2.5).time_s == 1.2
+    assert door.check.earlier((100, 100, 40, 53), 1.3) is None
+    door.check.restart()
+    assert door.check.earlier(BOX, 1.3) is None

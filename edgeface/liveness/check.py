@@ -21,7 +21,7 @@ class Check:
         self._tally = Tally(rules)
         self._finding: Finding = "wait"
         self._was_picture = False  # and has not been found live since
-        self._latest: Measure | None = None
+        self._recent: list[Measure] = []  # oldest first; never empty once anything was measured
 
     @property
     def live(self) -> bool | None:
@@ -39,11 +39,19 @@ class Check:
             return False
         return self.is_waiting or self._deserves_another_look(box)
 
+    def earlier(self, box: Box, time_s: float) -> Measure | None:
+        """The measure that the next one's motion is to be taken from, unless that one begins a new tally."""
+        if self._begins_anew(box):
+            return None
+        within_baseline = self._recent_at(time_s)
+        return within_baseline[0] if within_baseline else self._recent[-1]  # a slow camera has only its last
+
     def add(self, measure: Measure) -> None:
         """Take in a measure that it `wants`."""
-        if self._finding != "wait" or self._has_jumped(measure.box):
+        if self._begins_anew(measure.box):
             self.restart()
-        self._latest = measure
+            self._recent = []
+        self._recent = [*self._recent_at(measure.time_s), measure]
         self._tally.add(measure)
         self._settle(self._tally.finding())
 
@@ -81,18 +89,21 @@ class Check:
         return self._finding in ("live", "untold") and not self._was_picture
 
     def _is_old(self, now_s: float) -> bool:
-        return self._latest is None or now_s - self._latest.time_s > self._rules.pass_lasts_s
+        return not self._recent or now_s - self._recent[-1].time_s > self._rules.pass_lasts_s
 
-    def _has_jumped(self, box: Box) -> bool:
-        if self._latest is None:
-            return False
-        narrower, wider = sorted((box[2], self._latest.box[2]))
+    def _recent_at(self, time_s: float) -> list[Measure]:
+        return [measure for measure in self._recent if time_s - measure.time_s <= self._rules.baseline_s]
+
+    def _begins_anew(self, box: Box) -> bool:
+        if self._finding != "wait" or self._tally.is_empty:
+            return True
+        narrower, wider = sorted((box[2], self._recent[-1].box[2]))
         return wider > self._rules.jump_factor * narrower
 
     def _deserves_another_look(self, box: Box) -> bool:
-        if not self._was_picture or self._latest is None:
+        if not self._was_picture:
             return False
-        judged = self._latest.box
+        judged = self._recent[-1].box
         if box[2] > self._rules.nearer_factor * judged[2]:
             return True
         return self._finding == "still" and math.dist(box[:2], judged[:2]) > self._rules.stirred_widths * judged[2]

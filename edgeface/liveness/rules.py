@@ -13,16 +13,26 @@ Mode = Literal["on", "off", "strict"]
 class Rules:
     # Weighing
 
-    # What surroundings that plainly move with the face take from the evidence, and those left behind add to it.
-    carried_weight: float = 1.5
-    # What a face that stays flat takes from it, and one in relief adds. It is little: a replayed video has relief.
+    # A view is compared with the oldest one within this time: a head has turned by then, but not too far.
+    baseline_s: float = 0.65
+    # What surroundings that plainly move with the face take from the evidence.
+    carried_weight: float = 3.0
+    # What those that stay behind add. It is less, since a print that is cut close leaves them behind too.
+    left_behind_weight: float = 1.5
+    # What a face that moves and stays flat takes from the evidence.
+    flat_weight: float = 3.0
+    # What one in relief adds. It is less, since a replayed video and a bent print have relief too.
     relief_weight: float = 1.0
-    # Relief of this size says nothing: a moving print's blur and bending leave less, and a moving head more.
+    # Relief of this size says nothing: a moving print mostly shows less, and a moving head more.
     neutral_relief: float = 0.012
     # Flatness counts in full once the face has gone this far. A head that barely moves is flat too.
     telling_travel: float = 0.15
-    # A face that has gone no further is perfectly still. A person who sits still sways by more, and noise by less.
-    still_travel: float = 0.003
+    # A face that has gone no further, beyond what noise explains, is perfectly still. A person at rest sways more.
+    still_travel: float = 0.002
+    # Noise makes up relief as well as travel, so this share of a view's relief is taken off its travel...
+    noise_share: float = 0.5
+    # ...but no more than this, since the relief of someone who talks is no noise.
+    most_noise: float = 0.008
 
     # Deciding
 
@@ -41,7 +51,7 @@ class Rules:
     # No face is called a picture sooner. Its name is withheld meanwhile, so the wait gives nothing away.
     plain_picture_after_s: float = 0.49
     # How long a face that looks live, but not surely so, waits for its name.
-    patience_s: float = 0.95
+    patience_s: float = 0.59
     # How long one that is still, or looks like a picture, is given to show otherwise.
     longest_wait_s: float = 1.95
 
