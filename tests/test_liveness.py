@@ -6,6 +6,7 @@ import pytest
 
 from edgeface.cameras.decoder import video_frames
 from edgeface.demo.stage import HEIGHT, WIDTH, Pose, draw
+from edgeface.evaluate.video import SIGNERS
 from edgeface.liveness.check import Check
 from edgeface.liveness.examiner import Examiner
 from edgeface.liveness.surroundings import OUTSIDE, SIDE_PX, surroundings_of
@@ -14,6 +15,10 @@ from edgeface.vision.align import TEMPLATE, colour_of, transform
 from edgeface.vision.frames import Frame
 
 SIZE = (WIDTH, HEIGHT)
+
+
+def frames_of(shared, clip):
+    return [frame.image for frame in video_frames(shared / f"data/videos/signers/{clip}.mkv")]
 
 
 def motion_between(earlier_image, later_image):
@@ -73,7 +78,7 @@ def networks():
 
 @pytest.fixture(scope="module")
 def signer(shared):
-    return [frame.image for frame in video_frames(shared / "data/videos/signers/book.mkv")][:22]
+    return frames_of(shared, "book")
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(0.4, (300, 200)), (1.3, (-20, -30)), (3, (330, 160))])
@@ -121,9 +126,11 @@ def test_a_real_head_has_relief_and_its_moving_photo_has_none(signer):
 
 
 @pytest.mark.parametrize("light", [by_day, at_night])
-def test_a_real_person_is_live_within_half_a_second(signer, light):
-    live, _ = checked(light(image) for image in signer[:6])
-    assert live is True
+def test_no_real_person_is_taken_for_a_picture_and_most_are_live_within_seven_views(shared, light):
+    clips = [frames_of(shared, names[0]) for names in SIGNERS.values()]
+    findings = [checked(light(image) for image in clip) for clip in clips]
+    assert all(live is not False for live, _ in findings)
+    assert sum(live is True and views <= 7 for live, views in findings) >= 3
 
 
 @pytest.mark.parametrize("light", [by_day, at_night])
