@@ -211,6 +211,10 @@ def _apply_flags(table: dict[str, Any], flags: dict[str, Any]) -> None:
             case _:
                 kept = {}
         table["camera"] = [kept | _NO_LOGIN | {"source": flags["source"], "command": None}]
+    if "liveness" in flags and isinstance(table.get("camera"), list):
+        for camera in table["camera"]:
+            if isinstance(camera, dict):
+                camera["liveness"] = flags["liveness"]
 
 
 def _update_section(table: dict[str, Any], name: str, values: Mapping[str, Any]) -> None:

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Meta
 
 from edgeface.config_section import LABEL, Credentials, check_label, has_at_after_host, host_and_port, split_url
+from edgeface.liveness.rules import Mode
 from edgeface.vision.finder import SMALLEST_FACE_PX
 
 MOST_CAMERAS = 64
@@ -42,6 +43,7 @@ class CameraSettings(Credentials, kw_only=True):
     rotate: Literal[0, 90, 180, 270] = 0
     ignore: list[tuple[Share, Share, Share, Share]] = msgspec.field(default_factory=list)
     min_face_px: Annotated[int, Meta(ge=24, le=2000)] = SMALLEST_FACE_PX
+    liveness: Mode = "on"
     poll_s: Annotated[float, Meta(ge=0.1, le=10)] = 1.0
     size: str | None = None  # to ask of a USB camera, such as 1280x720
     format: Literal["auto", "mjpeg", "yuyv", "h264"] = "auto"  # likewise

@@ -51,14 +51,17 @@ def test_identify_prints_a_line_for_each_image_with_faces_largest_first(tmp_path
 
 
 def test_replay_is_the_same_on_every_run_and_can_annotate(tmp_path, model_folder, clip):
-    first = edgeface("replay", "--model", model_folder, clip, "--json").stdout
-    assert first == edgeface("replay", "--model", model_folder, clip, "--json", "--annotate", tmp_path / "a.mp4").stdout
+    command = ["replay", "--model", model_folder, clip, "--json", "--liveness", "off"]
+    first = edgeface(*command).stdout
+    assert first == edgeface(*command, "--annotate", tmp_path / "a.mp4").stdout
     assert [json.loads(line)["event"] for line in first.splitlines()] == ["identified", "stranger", "left", "left"]
     assert cv2.VideoCapture(tmp_path / "a.mp4").get(cv2.CAP_PROP_FRAME_COUNT) == 25
 
 
 def test_run_on_a_file_without_a_broker_prints_its_events(tmp_path, model_folder, clip):
-    done = edgeface("run", "--model", model_folder, "--source", clip, "--state", tmp_path, "--web", "off")
+    done = edgeface(
+        "run", "--model", model_folder, "--source", clip, "--state", tmp_path, "--web=off", "--liveness=off"
+    )
     events = sorted((event["event"], str(event["name"])) for event in map(json.loads, done.stdout.splitlines()))
     assert events == [("identified", "Mei"), ("left", "Mei"), ("left", "None"), ("stranger", "None")]
 

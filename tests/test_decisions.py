@@ -148,7 +148,7 @@ class Door:
     """Drives `Visits` as the watcher does, with frames 0.1 s apart."""
 
     def __init__(self):
-        self.visits = Visits(Origin("door", "front"), GALLERY, SAME_FACE, POLICY)
+        self.visits = Visits(Origin("door", "front"), GALLERY, SAME_FACE, POLICY, "off")
         self.time_s = 0.0
         self.events = []
 

@@ -149,7 +149,7 @@ def test_a_damaged_frame_is_no_evidence(model, tmp_path):
     for name, picture in (("whole", whole), ("cut", whole[:-2000])):  # the face itself is intact
         (tmp_path / f"{name}.mjpeg").write_bytes(picture * 20)
     whole_visit, cut_visit = (
-        [notice.event for notice in Watcher(model, "node", "front").play(video_frames(tmp_path / name))]
+        [notice.event for notice in Watcher(model, "node", "front", liveness="off").play(video_frames(tmp_path / name))]
         for name in ("whole.mjpeg", "cut.mjpeg")
     )
     assert story(whole_visit) == ZOES_VISIT

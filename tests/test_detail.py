@@ -135,7 +135,7 @@ def test_a_detail_that_is_missing_is_named(recogniser, clips):
 
 def watch(model, scene, seconds):
     """Plays `scene(number)` as two streams. Returns the events, and for each frame whether it had the detail."""
-    watcher = Watcher(model, "node", "front", has_detail=True)
+    watcher = Watcher(model, "node", "front", has_detail=True, liveness="off")
     events, had_detail = [], []
     for number in range(10 * seconds):
         image = scene(number)

@@ -114,14 +114,14 @@ def test_a_bad_array_is_refused_with_its_cause(recogniser, image, cause):
 
 
 def test_replay_gives_the_events_of_the_command(recogniser, model_folder, clip):
-    printed = command("replay", "--model", model_folder, clip, "--json").stdout.splitlines()
+    printed = command("replay", "--model", model_folder, clip, "--json", "--liveness", "off").stdout.splitlines()
     assert len(printed) == 4
-    assert [msgspec.json.encode(event).decode() for event in recogniser.replay(clip)] == printed
+    assert [msgspec.json.encode(event).decode() for event in recogniser.replay(clip, liveness="off")] == printed
 
 
 @pytest.mark.parametrize("rate", [10, 30])
 def test_a_feed_names_a_visit_once_even_from_one_reused_buffer(recogniser, rate):
-    feed, buffer, events = recogniser.feed("porch"), draw([]), []
+    feed, buffer, events = recogniser.feed("porch", liveness="off"), draw([]), []
     for number in range(2 * rate):
         buffer[:] = draw([Pose("Zoe")], number)
         events += feed.update(buffer, number / rate)
@@ -132,6 +132,11 @@ def test_a_feed_names_a_visit_once_even_from_one_reused_buffer(recogniser, rate)
         ("identified", "Zoe", "porch"),
         ("left", "Zoe", "porch"),
     ]
+
+
+def test_a_feed_refuses_an_unknown_liveness(recogniser):
+    with pytest.raises(edgeface.UserError, match="is no `liveness`"):
+        recogniser.feed(liveness=False)
 
 
 @pytest.mark.parametrize(("time_s", "cause"), [(4, "went back"), (float("nan"), "no time"), (1.8e12, "no time")])
@@ -207,8 +212,10 @@ assert settings() == before
     assert sorted(path.name for path in tmp_path.iterdir()) == [".model.lock", ".model.options", "model"]
 
 
-def test_the_examples_of_the_library_page_run(people, clip, tmp_path):
-    shutil.copy(clip, tmp_path / "clip.mp4")
+def test_the_examples_of_the_library_page_run(people, tmp_path):
+    """They run with the liveness check, so Mei sways."""
+    stage.record((draw([Pose("Mei", 345 + 14 * np.sin(step / 3))], step) for step in range(25)), tmp_path / "a.avi")
+    (tmp_path / "a.avi").rename(tmp_path / "clip.mp4")
     shutil.copy(SAMPLE / "people/Zoe/1.jpg", tmp_path / "photo.jpg")
     lines = python("\n".join(examples_in("library.md")), folder=tmp_path).stdout.splitlines()
     assert lines[0].startswith("Zoe Zoe")

@@ -12,7 +12,6 @@ from edgeface.liveness.examiner import Examiner
 from edgeface.liveness.surroundings import OUTSIDE, SIDE_PX, surroundings_of
 from edgeface.recognition.model import finder
 from edgeface.vision.align import TEMPLATE, colour_of, transform
-from edgeface.vision.frames import Frame
 
 SIZE = (WIDTH, HEIGHT)
 
@@ -23,8 +22,11 @@ def frames_of(shared, clip):
 
 def motion_between(earlier_image, later_image):
     examiner = Examiner()
-    earlier = examiner(Frame(earlier_image, 0), finder()(earlier_image)[0], None)
-    return examiner(Frame(later_image, 0.4), finder()(later_image)[0], earlier).motion
+    measure = None
+    for image, time_s in ((earlier_image, 0), (later_image, 0.4)):
+        face = finder()(image)[0]
+        measure = examiner(surroundings_of(image, face.points), face.box, time_s, measure)
+    return measure.motion
 
 
 def checked(images):
@@ -32,9 +34,9 @@ def checked(images):
     examiner = Examiner()
     check = Check("on")
     for number, image in enumerate(images):
-        frame = Frame(image, number / 10)
+        time_s = number / 10
         face = finder()(image)[0]
-        check.add(examiner(frame, face, check.earlier(face.box, frame.time_s)))
+        check.add(examiner(surroundings_of(image, face.points), face.box, time_s, check.earlier(face.box, time_s)))
         if not check.is_waiting:
             return check.live, number + 1
     raise AssertionError("the check is still waiting")
@@ -91,6 +93,18 @@ def test_the_cut_says_where_it_put_each_pixel(scale, shift):
     assert transform(spot, surroundings.from_frame) == pytest.approx([columns.mean(), rows.mean()], abs=0.3)
 
 
+def test_a_window_that_follows_a_still_face_adds_no_motion():
+    image = draw([Pose("Zoe")])
+    face = finder()(image)[0]
+    examiner = Examiner()
+    measure = None
+    for left in (0, 30):
+        to_window = np.array([[1.0, 0, -left], [0, 1, 0]])
+        surroundings = surroundings_of(image[:, left:], face.points - (left, 0)).within(to_window)
+        measure = examiner(surroundings, face.box, 0, measure)
+    assert measure.motion.travel < 0.002
+
+
 def test_black_in_the_frame_is_not_taken_for_its_edge():
     pixels = surroundings_of(np.zeros((HEIGHT, WIDTH, 3), np.uint8), TEMPLATE).pixels
     assert (pixels[:50, :50] == OUTSIDE).all()
@@ -102,8 +116,8 @@ def test_a_face_outside_the_frame_or_of_no_sensible_size_is_measured_without_har
     examiner = Examiner()
     surroundings = surroundings_of(draw([]), points)
     assert surroundings.pixels.shape == (SIDE_PX, SIDE_PX, 3)
-    first = examiner.measure(surroundings, (0, 0, 80, 106), 0.0, None)
-    measure = examiner.measure(surroundings, (0, 0, 80, 106), 0.1, first)
+    first = examiner(surroundings, (0, 0, 80, 106), 0.0, None)
+    measure = examiner(surroundings, (0, 0, 80, 106), 0.1, first)
     assert np.isfinite([measure.look, *measure.motion]).all()
 
 

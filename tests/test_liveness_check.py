@@ -31,7 +31,7 @@ class Door:
         start = self.frames
         for _ in range(views):
             self.frames += 1
-            if self.check.wants(box):
+            if self.check.wants(box, for_a_name=earned):
                 self.measured += 1
                 self.check.add(Measure(self.now_s, box, look, motion, shape=None))
             if earned and self.check.ask_to_name(self.now_s):
@@ -86,7 +86,7 @@ def test_a_perfectly_still_face_is_a_poster_until_it_stirs():
     door = Door()
     assert door.show(PERSON, STILL, views=21) is None
     assert door.check.live is False
-    assert not door.check.wants((101, 100, 60, 80))
+    assert not door.check.wants((101, 100, 60, 80), for_a_name=True)
 
     assert door.show(PERSON, box=(106, 100, 60, 80)) == 0.2
     assert door.check.live is True
@@ -109,9 +109,8 @@ def test_a_lone_snapshot_can_show_a_picture_but_not_life(mode, look, named, live
     assert check.live is live
 
 
-def test_a_tiny_face_is_not_measured_and_nothing_is_told():
+def test_of_a_face_that_was_never_measured_nothing_is_told():
     check = Check("on")
-    assert not check.wants((0, 0, 18, 24))
     assert check.ask_to_name(0, final=True)
     assert check.live is None
 

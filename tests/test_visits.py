@@ -1,4 +1,4 @@
-"""Whole scenes through the watcher, in their own time."""
+"""Whole scenes through the watcher, in their own time. Their people are stills, so the liveness check is off."""
 
 import dataclasses
 
@@ -10,7 +10,6 @@ from edgeface.cameras.decoder import video_frames
 from edgeface.demo.stage import Pose, draw, scene
 from edgeface.vision.frames import Frame
 from edgeface.visits.observer import Observer
-from edgeface.visits.policy import POLICY
 from edgeface.visits.watcher import Watcher
 
 ZOE, KOFI, STRANGER = Pose("Zoe"), Pose("Kofi"), Pose("stranger")
@@ -35,12 +34,12 @@ def events_of(notices):
 
 
 def watch(model, images, **options):
-    return events_of(Watcher(model, "node", "front", **options).play(frames_of(images)))
+    return events_of(Watcher(model, "node", "front", liveness="off", **options).play(frames_of(images)))
 
 
 def watching(model, images):
     """A watcher that has seen the images, with its visits still open."""
-    watcher = Watcher(model, "node", "front")
+    watcher = Watcher(model, "node", "front", liveness="off")
     for frame in frames_of(images):
         watcher.step(frame)
     return watcher
@@ -95,7 +94,7 @@ def test_a_face_that_is_never_good_is_unclear(model):
 
 
 def test_a_lone_picture_is_decided_at_once(model):
-    notices = Watcher(model, "node", "front").step(Frame(draw([ZOE]), 0, still=True))
+    notices = Watcher(model, "node", "front", liveness="off").step(Frame(draw([ZOE]), 0, still=True))
     assert story(events_of(notices)) == ["identified Zoe"]
 
 
@@ -111,7 +110,7 @@ def test_the_name_does_not_pass_to_someone_who_takes_the_place(model):
 
 
 def test_someone_who_takes_a_place_gets_a_portrait_of_their_own(model):
-    notices = Watcher(model, "node", "front").play(frames_of(still(3, ZOE) + still(3, KOFI)))
+    notices = Watcher(model, "node", "front", liveness="off").play(frames_of(still(3, ZOE) + still(3, KOFI)))
     portrait = next(notice.portrait for notice in notices if notice.event.name == "Kofi")
     shown = model.gallery.match(model.describe(portrait.image, portrait.points).probe)
     assert shown.closest.name == "Kofi"
@@ -161,19 +160,6 @@ def test_a_visit_outlasts_a_longer_gap_if_the_camera_is_slow(model):
     watcher = watching(model, still(2, ZOE))
     watcher.leave_after_s = 10
     assert watcher.tick(6) == []
-
-
-def test_a_portrait_becomes_background_after_five_minutes(model):
-    events = watch(model, still(400, ZOE))
-    assert story(events) == ["identified Zoe", "left Zoe"]
-    assert 290 < events[1].time_s < 330
-
-
-def test_a_visitor_is_seen_beside_a_portrait_that_became_background(model):
-    portrait = Pose("Zoe", 130, 0.7)
-    images = still(30, portrait) + still(3, portrait, Pose("Kofi", 450)) + still(15, portrait)
-    events = watch(model, images, policy=dataclasses.replace(POLICY, background_after_s=20))
-    assert story(events) == ["identified Zoe", "left Zoe", "identified Kofi", "left Kofi"]
 
 
 def test_a_face_in_an_ignored_area_makes_no_visit(model):
@@ -245,8 +231,8 @@ def clip(request, tmp_path):
 
 def test_skipping_unwanted_frames_changes_no_event(model, clip):
     """The last one aside: a visit that the file's end cuts off is stamped with the last frame that was converted."""
-    eager = Watcher(model, "node", "front")
-    lazy = Watcher(model, "node", "front")
+    eager = Watcher(model, "node", "front", liveness="off")
+    lazy = Watcher(model, "node", "front", liveness="off")
     from_all = events_of(eager.play(video_frames(clip)))
     from_wanted = events_of(lazy.play(video_frames(clip, lazy.wants)))
     assert len(from_all) > 4

@@ -321,7 +321,7 @@ class _Shutter(BaseHTTPRequestHandler):
 
 
 class Node(Process):
-    """`edgeface run`, with `settings` as its file and `folder` as its state."""
+    """`edgeface run`, with `settings` as its file and `folder` as its state. The puppet shows stills, hence `off`."""
 
     def __init__(
         self,
@@ -331,6 +331,7 @@ class Node(Process):
         env: dict[str, str] | None = None,
         page: bool = True,
         program: Sequence[object] = (EDGEFACE,),
+        liveness: str = "off",
     ) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
         port = free_port() if page else 0
@@ -339,7 +340,8 @@ class Node(Process):
         self.state = folder
         self.file = folder / "edgeface.toml"
         self.file.write_text(f'node = "{folder.name}"\nstate = "."\nweb.listen = "{listen}"\n{settings}\n')
-        super().__init__([*program, "run", "--config", self.file, *flags], folder.with_suffix(".log"), port, env)
+        command = [*program, "run", "--config", self.file, "--liveness", liveness, *flags]
+        super().__init__(command, folder.with_suffix(".log"), port, env)
 
     def health(self) -> dict[str, Any]:
         """What /healthz answers, whatever its status."""

@@ -141,7 +141,7 @@ def count_names(config: Config, draw: Draw, probes: dict[Path, Probe | None]) ->
 def visits_in(path: Path, model: Model, run: str) -> list[Notice]:
     """The ends of the visits that a snapshot camera makes of a photo, the subject's first."""
     image, _ = photos.read(path)
-    notices = Watcher(model, "door", "front", run=run).play([Frame(image, 0.0, still=True)])
+    notices = Watcher(model, "door", "front", liveness="off", run=run).play([Frame(image, 0.0, still=True)])
     ends = [notice for notice in notices if notice.event.event == "left"]
     return sorted(ends, key=lambda notice: off_centre(notice.event.box, image))
 

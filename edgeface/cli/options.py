@@ -21,6 +21,11 @@ broker = click.option(
     "--broker", envvar="EDGEFACE_BROKER", show_envvar=True, metavar="URL", help="mqtt://host:port or mqtts://host:port."
 )
 node = click.option("--node", metavar="NAME", help="This device's name in topics.  [default: the host name]")
+liveness = click.option(
+    "--liveness",
+    type=click.Choice(["on", "off", "strict"]),
+    help="Withhold the name from a print or a screen; with `strict`, from all that is not plainly live.  [default: on]",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 false_naming_rate = click.option(
     "--false-naming-rate",

@@ -16,6 +16,7 @@ from edgeface.cli import options
 @options.node
 @options.state
 @options.people
+@options.liveness
 @click.option("--web", metavar="HOST:PORT|off", help="Where to serve the review page.  [default: 127.0.0.1:8590]")
 def run(config_file: Path | None, **flags: Any) -> None:
     """Watch the cameras and publish who comes. Options override the file."""

@@ -44,6 +44,7 @@ def _make_lookout(settings: CameraSettings, node: str, model: Model, control: Co
         smallest_px=settings.min_face_px,
         ignore=settings.ignore,
         has_detail=settings.detail is not None,
+        liveness=settings.liveness,
         run=os.urandom(8).hex(),
         to_epoch=_to_epoch,
     )

@@ -15,6 +15,7 @@ from edgeface.evaluate.door_camera import CONDITIONS, Condition, Footage, is_sub
 from edgeface.evaluate.subjects import image_of
 from edgeface.evaluate.tables import Cell, Rate, Table
 from edgeface.evaluate.video import SIGNERS, features_in, model_of
+from edgeface.liveness.rules import Mode
 from edgeface.recognition.model import Model
 from edgeface.vision.align import Array, box_of
 from edgeface.vision.quality import USABLE
@@ -126,9 +127,9 @@ def outcome_of(events: list[Event], person: str) -> str:
     return "unclear" if events else "no event"
 
 
-def _events(model: Model, clip: Path) -> list[Event]:
+def _events(model: Model, clip: Path, liveness: Mode) -> list[Event]:
     """Some photos show bystanders. Their events count only if they give a name."""
-    watcher = Watcher(model, "evaluate", "door")
+    watcher = Watcher(model, "evaluate", "door", liveness=liveness)
     events = [notice.event for notice in watcher.play(video_frames(clip, watcher.wants))]
     return [event for event in events if event.name or is_subject(event.box)]
 
@@ -140,9 +141,10 @@ def _rows(bench: Bench, cast: Cast, clip: Path) -> Iterator[list[Cell]]:
             as_member, as_stranger = Counter[str](), Counter[str]()
             for person, footage in cast.visits:
                 record(footage, face_px, condition, clip)
+                liveness: Mode = "on" if len(footage.images) > 1 else "off"  # a photo that walks is a picture
                 own, other = models[person]
-                as_member[outcome_of(_events(own, clip), person)] += 1
-                as_stranger[outcome_of(_events(other, clip), person)] += 1
+                as_member[outcome_of(_events(own, clip, liveness), person)] += 1
+                as_stranger[outcome_of(_events(other, clip, liveness), person)] += 1
             others = [counts[outcome] for counts in (as_member, as_stranger) for outcome in OUTCOMES[1:]]
             yield [name, face_px, Rate(as_member["named"], len(cast.visits)), *others]
 
@@ -157,4 +159,5 @@ def door(bench: Bench) -> Iterator[Table]:
         with tempfile.TemporaryDirectory() as scratch:
             rows = list(_rows(bench, cast, Path(scratch) / "visit.mp4"))
         method = f"{len(cast.visits)} visits a row, each replayed to its own household and to another."
+        method += " Clips are replayed with the liveness check, and photos without."
         yield Table(f"Door: {cast.title}", method, columns, rows)

@@ -67,7 +67,7 @@ def _grain(deviation: float) -> Array:
     return np.repeat(grey.round().astype(np.int16)[..., None], 3, axis=2)
 
 
-def _placed(image: Array, box: Box, face_px: int, stride: float = 0) -> Array:
+def _placed(image: Array, box: Box, face_px: int, border: int, stride: float = 0) -> Array:
     """The face at this width, in the middle of a frame. `stride` is the phase of a walker's sway, in radians."""
     x, y, width, height = box
     scale = face_px / width
@@ -76,7 +76,7 @@ def _placed(image: Array, box: Box, face_px: int, stride: float = 0) -> Array:
     sway = face_px * np.array([0.3 * np.sin(stride), 0.1 * np.sin(2 * stride)])
     matrix = cv2.getRotationMatrix2D(centre.tolist(), 3 * np.sin(stride), 1)
     matrix[:, 2] += np.array([WIDTH / 2, HEIGHT / 2]) - centre + sway
-    return cv2.warpAffine(colour_of(small), matrix, (WIDTH, HEIGHT), borderValue=WALL)
+    return cv2.warpAffine(colour_of(small), matrix, (WIDTH, HEIGHT), borderMode=border, borderValue=WALL)
 
 
 def is_subject(box: Box) -> bool:
@@ -86,10 +86,11 @@ def is_subject(box: Box) -> bool:
 
 
 def _visitor(footage: Footage, face_px: int) -> Iterator[Array]:
-    """A clip plays as it is, and a photo walks."""
+    """A photo walks. A clip plays as it is, drawn out to fill the frame, since an edge would make it a screen."""
     if len(footage.images) > 1:
-        return (_placed(image, footage.box, face_px) for image in footage.images)
-    return (_placed(footage.images[0], footage.box, face_px, stride=number / 2) for number in range(WALK_FRAMES))
+        return (_placed(image, footage.box, face_px, cv2.BORDER_REPLICATE) for image in footage.images)
+    [photo] = footage.images
+    return (_placed(photo, footage.box, face_px, cv2.BORDER_CONSTANT, number / 2) for number in range(WALK_FRAMES))
 
 
 def _sensed(scene: Iterable[Array], face_px: int, condition: Condition) -> Iterator[Array]:

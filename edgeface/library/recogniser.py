@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
 from edgeface.config import camera_to_replay
-from edgeface.errors import ModelError
+from edgeface.errors import ModelError, UserError
 from edgeface.library.feed import Feed
 from edgeface.library.images import checked_image
+from edgeface.liveness.rules import Mode
 from edgeface.recognition import model_folder
 from edgeface.recognition.manifest import SUBSPACE
 from edgeface.recognition.model import Model
@@ -72,20 +74,24 @@ class Recogniser:
         detail: str | PathLike[str] | None = None,
         config: str | PathLike[str] | None = None,
         camera: str | None = None,
+        liveness: Mode | None = None,
     ) -> Iterator[Event]:
         """The events of a video file, the same on every run. Their times count from its start.
 
         `annotate` names an MP4 file to write, with the boxes and names drawn in. `detail` is the same recording in more
         pixels. `config` is the daemon's file, whose `camera` of that name, or first camera, gives the settings.
+        `liveness` overrides that camera's: "on", "off" or "strict".
         """
         from edgeface.library.replay import events_of  # FFmpeg takes 15 MB, which a program for photos can do without
 
         settings = camera_to_replay(_path(config), camera, Path(video), _path(detail))
+        if liveness is not None:
+            settings.liveness = _checked_mode(liveness)
         yield from events_of(self._model, settings, _path(annotate))
 
-    def feed(self, camera: str = "video", node: str = "library") -> Feed:
+    def feed(self, camera: str = "video", node: str = "library", *, liveness: Mode = "on") -> Feed:
         """For one camera whose frames the caller reads. Events carry these two names."""
-        return Feed(Watcher(self._model, node, camera, run=os.urandom(8).hex()))
+        return Feed(Watcher(self._model, node, camera, liveness=_checked_mode(liveness), run=os.urandom(8).hex()))
 
     def subspace(self) -> Subspace:
         """The two factors of the projection, read from the model's folder."""
@@ -96,6 +102,12 @@ class Recogniser:
                 f"{self._folder} has no {SUBSPACE}; train it again, with a method other than ebgm"
             ) from error
         return Subspace(saved["mean"], saved["w_pca"], int(saved["dropped"]), saved["w_fld"])
+
+
+def _checked_mode(liveness: Mode) -> Mode:
+    if liveness not in get_args(Mode):
+        raise UserError(f'{liveness!r} is no `liveness`; give "on", "off" or "strict"')
+    return liveness
 
 
 def _path(name: str | PathLike[str] | None) -> Path | None:

@@ -22,6 +22,7 @@ def events_of(model: Model, settings: CameraSettings, annotate: Path | None = No
         smallest_px=settings.min_face_px,
         ignore=settings.ignore,
         has_detail=settings.detail is not None,
+        liveness=settings.liveness,
     )
     if annotate is None:
         frames = recorded_frames(settings, watcher.wants, watcher.wants_detail)

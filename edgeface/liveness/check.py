@@ -1,7 +1,6 @@
 """A visit's liveness: what has been found, whether more views are wanted, and whether a name may be given.
 
-It reads no pixel and no clock. A finding belongs to the face that was measured, so a check is never handed from one
-visit to another.
+It reads no pixel and no clock.
 """
 
 import math
@@ -18,6 +17,7 @@ class Check:
     def __init__(self, mode: Mode, rules: Rules = RULES) -> None:
         self._mode = mode
         self._rules = rules
+        self._passing: tuple[Finding, ...] = ("live",) if mode == "strict" else ("live", "untold")
         self._tally = Tally(rules)
         self._finding: Finding = "wait"
         self._was_picture = False  # and has not been found live since
@@ -29,15 +29,22 @@ class Check:
         return False if self._was_picture else _LIVE_BY_FINDING.get(self._finding)
 
     @property
+    def is_plain_picture(self) -> bool:
+        """Beyond doubt, so that even a visit that was announced must give way."""
+        return self.live is False and not self.is_waiting and self._tally.evidence < self._rules.plain_picture_below
+
+    @property
     def is_waiting(self) -> bool:
         """Not sure yet: the face should be measured in every frame."""
         return self._mode != "off" and self._finding == "wait"
 
-    def wants(self, box: Box) -> bool:
-        """Whether the face, now at `box`, is to be measured."""
-        if box[2] < self._rules.smallest_px:
-            return False
-        return self.is_waiting or self._deserves_another_look(box)
+    @property
+    def is_passed(self) -> bool:
+        return self._mode == "off" or (self._finding in self._passing and not self._was_picture)
+
+    def wants(self, box: Box, *, for_a_name: bool) -> bool:
+        """Whether the face, now at `box`, is to be measured. `for_a_name`: it has earned one, which is withheld."""
+        return self.is_waiting or (for_a_name and self._goes_on) or self._deserves_another_look(box)
 
     def earlier(self, box: Box, time_s: float) -> Measure | None:
         """The measure that the next one's motion is to be taken from, unless that one begins a new tally."""
@@ -63,30 +70,28 @@ class Check:
     def ask_to_name(self, now_s: float, *, final: bool = False) -> bool:
         """Whether a name that the face has earned may be given now. `final` says that no more views may come.
 
-        A pass that has grown old is withdrawn, and the check starts again: ask once more after the next measure.
+        A finding that has grown old is withdrawn, and the check starts again: ask once more after the next measure.
         """
-        if self._mode == "off":
-            return True
-        if self._is_passed() and self._is_old(now_s) and not final:
-            self.restart()
         if final:
             self.conclude()
-        return self._is_passed()
+        elif self._finding in ("live", "untold") and not self._was_picture and self._is_old(now_s):
+            self.restart()
+        return self.is_passed
 
     def conclude(self) -> None:
         """Find what can be found without more views."""
         if self.is_waiting:
             self._settle(self._tally.finding(final=True))
 
+    @property
+    def _goes_on(self) -> bool:
+        """Only `live` gives a name in strict mode, so more views are added to a tally that tells nothing yet."""
+        return self._mode == "strict" and self._finding == "untold" and not self._was_picture
+
     def _settle(self, finding: Finding) -> None:
-        if finding == "untold" and self._mode == "strict":  # it goes on, since only `live` would give a name
-            return
         self._finding = finding
         if finding in _LIVE_BY_FINDING:
             self._was_picture = finding != "live"
-
-    def _is_passed(self) -> bool:
-        return self._finding in ("live", "untold") and not self._was_picture
 
     def _is_old(self, now_s: float) -> bool:
         return not self._recent or now_s - self._recent[-1].time_s > self._rules.pass_lasts_s
@@ -95,10 +100,9 @@ class Check:
         return [measure for measure in self._recent if time_s - measure.time_s <= self._rules.baseline_s]
 
     def _begins_anew(self, box: Box) -> bool:
-        if self._finding != "wait" or self._tally.is_empty:
+        if self._tally.is_empty or not (self.is_waiting or self._goes_on):
             return True
-        narrower, wider = sorted((box[2], self._recent[-1].box[2]))
-        return wider > self._rules.jump_factor * narrower
+        return self._rules.is_jump(self._recent[-1].box, box)
 
     def _deserves_another_look(self, box: Box) -> bool:
         if not self._was_picture:

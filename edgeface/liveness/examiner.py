@@ -1,13 +1,11 @@
-"""A face in a frame to a measure. It keeps nothing from one frame to the next."""
+"""A face's surroundings to a measure. It keeps nothing from one frame to the next."""
 
 from typing import NamedTuple
 
 from edgeface.liveness.appearance import Appearance
 from edgeface.liveness.geometry import Geometry, Motion, Shape
-from edgeface.liveness.surroundings import Surroundings, surroundings_of
+from edgeface.liveness.surroundings import Surroundings
 from edgeface.vision.align import Box
-from edgeface.vision.frames import Frame
-from edgeface.vision.landmarks import Face
 from edgeface.vision.network import SHIPPED, shared
 
 
@@ -29,11 +27,8 @@ class Examiner:
         self._appearance: Appearance = shared(Appearance, graph or (SHIPPED / "liveness.onnx").read_bytes())
         self._geometry = Geometry()
 
-    def __call__(self, frame: Frame, face: Face, earlier: Measure | None) -> Measure:
-        """`earlier` is of the same face: `Check.earlier` picks it."""
-        return self.measure(surroundings_of(frame.image, face.points), face.box, frame.time_s, earlier)
-
-    def measure(self, surroundings: Surroundings, box: Box, time_s: float, earlier: Measure | None) -> Measure:
+    def __call__(self, surroundings: Surroundings, box: Box, time_s: float, earlier: Measure | None) -> Measure:
+        """`box` is in the frame. `earlier` is of the same face: `Check.earlier` picks it."""
         shape = Shape.of(surroundings)
         motion = self._geometry(earlier.shape, shape) if earlier else None
         return Measure(time_s, box, self._appearance(surroundings), motion, shape)

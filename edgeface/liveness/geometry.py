@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edgeface.liveness.surroundings import FACE_PX, OUTSIDE, SIDE_PX, Surroundings
+from edgeface.liveness.surroundings import FACE_PX, OUTSIDE, SIDE_PX, Surroundings, chained
 from edgeface.vision.align import Array, grey_of, transform
 
 PATCH_PX = 64  # the face, with a margin that the flow needs
@@ -102,7 +102,7 @@ class Geometry:
 
         arrived = transform(_PLACES + flow, rough)
         with_face = (_FIT_AFFINE @ arrived).T
-        with_scene = _chained(cv2.invertAffineTransform(earlier.from_frame), later.from_frame)
+        with_scene = chained(cv2.invertAffineTransform(earlier.from_frame), later.from_frame)
         travel_px = math.hypot(*transform(_PLACES, with_face - with_scene).mean(axis=0))
         carried = _carried(earlier, later, with_face, with_scene)
         return Motion(float(travel_px / FACE_PX), float(relief_px / FACE_PX), carried)
@@ -111,7 +111,7 @@ class Geometry:
         """(N, 2), at the inner face's places: the motion that is left after the `rough` one."""
         to_surroundings = np.array([[1.0, 0, _PATCH_CORNER_PX], [0, 1, _PATCH_CORNER_PX]])
         patches = []
-        for shape, matrix in ((earlier, to_surroundings), (later, _chained(to_surroundings, rough))):
+        for shape, matrix in ((earlier, to_surroundings), (later, chained(to_surroundings, rough))):
             patch = cv2.warpAffine(shape.grey, matrix, (PATCH_PX, PATCH_PX), flags=_WARP)
             patches.append(_levelled(patch))
         flow = self._flow.calc(patches[0], patches[1], None)  # type: ignore[call-overload]
@@ -134,17 +134,11 @@ def _similarity(source: Array, target: Array) -> Array:
     return np.array([[scale.real, -scale.imag, shift.real], [scale.imag, scale.real, shift.imag]])
 
 
-def _chained(first: Array, second: Array) -> Array:
-    matrix = second[:, :2] @ first
-    matrix[:, 2] += second[:, 2]
-    return matrix
-
-
 def _carried(earlier: Shape, later: Shape, with_face: Array, with_scene: Array) -> float:
     """Which of the two motions better explains what became of the halo."""
     errors = []
     for motion in (with_face, with_scene):
-        matrix = _chained(_chained(_FROM_SMALL, motion), cv2.invertAffineTransform(_FROM_SMALL))
+        matrix = chained(chained(_FROM_SMALL, motion), cv2.invertAffineTransform(_FROM_SMALL))
         back = cv2.warpAffine(later.small, matrix, (HALO_PX, HALO_PX), flags=_WARP, borderValue=math.nan)
         errors.append((back - earlier.small)[_HALO])
     both = np.array(errors)

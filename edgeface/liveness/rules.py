@@ -6,7 +6,10 @@ Evidence is in log odds: above 0 it speaks for a person, and below for a picture
 from dataclasses import dataclass
 from typing import Literal
 
+from edgeface.vision.align import Box
+
 Mode = Literal["on", "off", "strict"]
+SMALLEST_PX = 20  # a narrower face is not measured: the network was taught on none, and it earns no name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,8 +60,6 @@ class Rules:
 
     # Looking again
 
-    # A narrower face is not measured: it has fewer pixels than the network was taught on, and earns no name.
-    smallest_px: int = 20
     # A pass lets a name through for this long. A name that is earned later may be that of a picture raised since.
     pass_lasts_s: float = 0.25
     # A face whose width changes by this factor from one view to the next is another one.
@@ -67,6 +68,10 @@ class Rules:
     stirred_widths: float = 0.06
     # Any picture is looked at again once it has come this much nearer, since a far view may have wronged a person.
     nearer_factor: float = 1.5
+
+    def is_jump(self, before: Box, after: Box) -> bool:
+        narrower, wider = sorted((before[2], after[2]))
+        return wider > self.jump_factor * narrower
 
 
 RULES = Rules()

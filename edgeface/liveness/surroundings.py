@@ -20,6 +20,17 @@ class Surroundings(NamedTuple):
     from_frame: Array  # the 2 x 3 matrix that takes the frame's pixels to these
     points: Array  # (5, 2), in these pixels
 
+    def within(self, to_image: Array) -> "Surroundings":
+        """If the image was a moving window on the frame. The 2 x 3 `to_image` takes the frame's pixels to its own."""
+        return self._replace(from_frame=chained(to_image, self.from_frame))
+
+
+def chained(first: Array, second: Array) -> Array:
+    """The 2 x 3 matrix that does what two do in turn."""
+    matrix = second[:, :2] @ first
+    matrix[:, 2] += second[:, 2]
+    return matrix
+
 
 def surroundings_of(image: Array, points: Array) -> Surroundings:
     """Of the face at `points` in a BGR or grey image."""

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator
 
+from edgeface.liveness.rules import Mode
 from edgeface.recognition.embedder import SameFace
 from edgeface.recognition.gallery import Gallery, Person
 from edgeface.visits.events import Event, Kind, Notice, Origin, Portrait, timestamp
@@ -16,11 +17,12 @@ from edgeface.visits.visit import Visit
 class Visits:
     """The open visits of one camera, one for each track, and the rules that concern more than one of them."""
 
-    def __init__(self, origin: Origin, gallery: Gallery, same_face: SameFace, policy: Policy) -> None:
+    def __init__(self, origin: Origin, gallery: Gallery, same_face: SameFace, policy: Policy, liveness: Mode) -> None:
         self._origin = origin
         self._gallery = gallery
         self._same_face = same_face
         self._policy = policy
+        self._liveness = liveness
         self._open: dict[int, Visit] = {}  # by track number, oldest first
         self._serials = itertools.count()
 
@@ -34,7 +36,7 @@ class Visits:
             if track.number in self._open:
                 self._open[track.number].follow(track)
             else:
-                self._open[track.number] = Visit(self._next_id(), track, track.seen_s, self._policy)
+                self._open[track.number] = Visit(self._next_id(), track, track.seen_s, self._policy, self._liveness)
 
     def add(self, visit: Visit, observation: Observation) -> bool:
         """Give a visit an observation of its track, and say whether that added to its evidence."""
@@ -48,6 +50,12 @@ class Visits:
         self._open[track.number] = newcomer
         return newcomer
 
+    def give_way(self, visit: Visit, track: Track) -> Visit:
+        """Begin the visit of a picture that has taken a person's place, or the reverse, on its own new `track`."""
+        newcomer = visit.give_way(self._next_id(), track)
+        self._open[track.number] = newcomer
+        return newcomer
+
     def decide(self, visits: list[Visit], now_s: float, *, final: bool) -> list[Notice]:
         """Judge the visits that have new evidence. `final` says that no more will come."""
         if len(visits) > 1:  # a name goes to its best claimant
@@ -58,15 +66,20 @@ class Visits:
         return notices
 
     def tell_undecided(self, now_s: float) -> list[Notice]:
-        """An `unclear` for each visit that has stayed undecided for too long."""
+        """An `unclear` for each picture, and for each visit that has stayed undecided for too long."""
+        for visit in self:
+            is_new_picture = visit.is_picture and not visit.is_announced
+            if is_new_picture and visit.evidence.views and self._is_open(visit):
+                self._rejoin(visit, None, None)  # a picture that is waved about has many tracks
         overdue = [visit for visit in self if now_s >= visit.unclear_due_s]
         return [self._tell_unclear(visit, now_s) for visit in overdue]
 
     def end(self, visits: list[Visit], now_s: float) -> list[Notice]:
         """Close these visits. An undecided one is judged a last time, and is `unclear` if that does not decide it."""
         notices = []
-        for visit in visits:
+        for visit in visits + self._cut_short(visits):
             if self._is_open(visit) and visit.verdict is None and not visit.is_flicker:
+                visit.conclude_check()
                 notices += self._judge(visit, now_s, final=True)
 
         for visit in visits:
@@ -103,6 +116,13 @@ class Visits:
         visit.evidence.add(view)
         visit.match = self._gallery.match(visit.evidence.mean)
 
+    def _cut_short(self, ending: list[Visit]) -> list[Visit]:
+        """The visits that were lost before their check had an answer. Each may be the tail of one that is `ending`."""
+        if not any(visit.is_announced for visit in ending):
+            return []
+        lost = [visit for visit in self if not visit.track.in_view and visit not in ending]
+        return [visit for visit in lost if visit.check.is_waiting]
+
     def _next_id(self) -> str:
         return self._origin.visit_id(next(self._serials))
 
@@ -122,9 +142,15 @@ class Visits:
             return []
         called_stranger = visit.verdict == "stranger"
         verdict, visit.match = visit.evidence.verdict(self._gallery, called_stranger=called_stranger, final=final)
+        visit.is_name_withheld = False
+        if visit.is_picture:
+            return []
         person = visit.match.person if verdict == "identified" else None
         visit.is_name_taken = person is not None and not self._claim(visit, person)
         if visit.is_name_taken:
+            return []
+        visit.is_name_withheld = person is not None and not visit.ask_to_name(now_s, final=final)
+        if visit.is_name_withheld or visit.check.is_waiting:  # it may yet prove a picture, which joins no person
             return []
 
         if visit.verdict is None and visit.evidence.views:
@@ -135,6 +161,7 @@ class Visits:
 
         visit.verdict = verdict
         visit.person = person
+        visit.live = visit.check.live  # a stranger who is named has been checked anew
         return [self._notice(verdict, visit, now_s)]
 
     def _claim(self, visit: Visit, person: Person) -> bool:
@@ -159,6 +186,10 @@ class Visits:
 
     def _continues(self, lost: Visit, visit: Visit, verdict: Verdict | None, person: Person | None) -> bool:
         """Whether `visit` shows the face of `lost`. It takes over a name only once it is decided itself."""
+        if lost.is_announced and lost.is_picture != visit.is_picture:
+            return False
+        if lost.person and not visit.check.is_passed:
+            return False
         if lost.person and verdict != "stranger":
             return lost.person == person
         evidence = visit.evidence
@@ -183,7 +214,7 @@ class Visits:
             score=round(visit.match.score, 3),
             box=visit.track.face.box,
             threshold=round(visit.match.threshold, 3),
-            live=None,
+            live=visit.live,
             duration=duration_s,
             reason=visit.reason,
         )

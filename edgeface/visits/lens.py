@@ -18,6 +18,7 @@ LOOK_WIDTHS = 1.0  # around a face's box, for the landmark network's crop at any
 CLOSE_UP_WIDTHS = 2.5  # for its portrait, and the surroundings that the observer judges
 TILE_PX = 560  # as the detector sees it. Its memory grows with the area, and a whole main stream would take 200 MB.
 TILE_OVERLAP_PX = 80  # a face that is cut all the same is large enough for the search of the small stream
+_UNMOVED = np.eye(2, 3)
 
 
 class Finding(Protocol):
@@ -34,6 +35,7 @@ class Sighting(NamedTuple):
     frame: Frame
     face: Face
     neighbours: Sequence[Box]
+    from_camera: Array = _UNMOVED  # the 2 x 3 matrix that takes the pixels of the camera's own frame to these
 
 
 class _Window(NamedTuple):
@@ -42,6 +44,11 @@ class _Window(NamedTuple):
     image: Array
     zoom: Array  # (2,): the larger picture's pixels for each of the frame's, across and down
     corner: Array  # (2,): in the larger picture
+
+    @property
+    def matrix(self) -> Array:
+        """What `points_in` does, as 2 x 3."""
+        return np.c_[np.diag(self.zoom), self.points_in(np.zeros(2))]
 
     def points_in(self, points: Array) -> Array:
         return (points + 0.5) * self.zoom - 0.5 - self.corner  # coordinates name a pixel's middle
@@ -95,7 +102,7 @@ class Lens:
     def close_up(self, face: Face, neighbours: Sequence[Box]) -> Sighting:
         window = self._window(around(face.box, CLOSE_UP_WIDTHS))
         frame = Frame(window.image, self._frame.time_s, self._frame.still)
-        return Sighting(frame, window.face_in(face), [window.box_in(box) for box in neighbours])
+        return Sighting(frame, window.face_in(face), [window.box_in(box) for box in neighbours], window.matrix)
 
     def _window(self, box: Box) -> _Window:
         """As much of the box as is in view, and a pixel at least."""

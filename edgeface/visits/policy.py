@@ -49,18 +49,16 @@ class Policy:
     # An undecided face gets no rest before it has this many views, which decide most visits.
     views_before_rest: int = 4
 
-    # Background: a face that stays at the same pixels is a portrait on the wall
+    # Background: a picture that stays at the same pixels is a portrait on the wall
 
-    # Longer than a visitor holds still.
-    background_after_s: float = 300
-    # A person who stands still sways more than this.
+    # Longer than a hand holds a picture still.
+    background_after_s: float = 2.5
+    # The points of a portrait jitter by less than this.
     background_sway_widths: float = 0.04
     # Boxes further apart are not the same place. This is quicker to test than the points, which counts in a crowd.
     background_box_widths: float = 0.3
-    # A place that is not yet background is forgotten after this long: two of the gate's sweeps have missed it.
-    background_forget_s: float = 20
-    # The most that one sighting adds to a place's time, so that passing by now and then does not add up.
-    background_credit_s: float = 1.5
+    # The oldest places are forgotten beyond this many, which is more than any wall holds.
+    most_portraits: int = 200
 
     # Describing, which costs the most
 

@@ -139,13 +139,13 @@ class Scout:
     def _needs_detail(self, visit: Visit, now_s: float) -> bool:
         track = visit.track
         age_s = now_s - visit.started_s
-        is_undecided = visit.verdict is None
+        is_undecided = not visit.is_decided
         if track.face.width_px >= LARGE_PX and (age_s < LARGE_WAIT_S or not is_undecided):
             return False
         seen = self._seen.get(track.number)
         if not track.in_view:  # a face that the detail has not shown yet may be on its way
             return is_undecided and now_s - track.seen_s < (LEAD_S if seen is None else SEEK_LOST_S)
-        if visit.doubts or (is_undecided and age_s < SETTLE_S):
+        if visit.doubts or visit.check.is_waiting or (is_undecided and age_s < SETTLE_S):
             return True
         if seen is None or seen.interruptions != track.interruptions:  # it may be someone else by now
             return True

@@ -74,9 +74,9 @@ class Tracker:
     def ignores(self, box: Box) -> bool:
         return self._gate.ignores(box)
 
-    def is_scenery(self, face: Face, time_s: float) -> bool:
-        """Whether a face is in an ignored area or part of the background. Asking counts as a sighting of it."""
-        return self.ignores(face.box) or self._background.note(face, time_s)
+    def note_picture(self, track: Track) -> bool:
+        """Count a sighting of a face that was found to be a picture, and say whether it has become background."""
+        return self._background.note(track)
 
     def expire(self, track: Track, leave_after_s: float) -> None:
         """Lose a track, and age it so that it has left before it can be followed again."""
@@ -89,6 +89,7 @@ class Tracker:
 
     def keep_only(self, numbers: Collection[int]) -> None:
         self._tracks = {number: track for number, track in self._tracks.items() if number in numbers}
+        self._background.keep_only(numbers)
 
     def _adapt_to(self, frame: Frame) -> None:
         """A stream can change its size, and the detail can come and go, in the middle of a visit."""
@@ -144,7 +145,9 @@ class Tracker:
     def _admit(self, face: Face, frame: Frame) -> None:
         """Give a face that the search found to the track that was lost there, or to a new one."""
         seen_width_px = face.width_px * (self._zoom if frame.detail else 1)
-        if seen_width_px < self._policy.admitted_share * self._smallest_px or self.is_scenery(face, frame.time_s):
+        if seen_width_px < self._policy.admitted_share * self._smallest_px:
+            return
+        if self.ignores(face.box) or self._background.holds(face):
             return
         lost = self._lost_near(face, frame.time_s)
         if lost:

@@ -2,6 +2,9 @@
 
 import math
 
+from edgeface.liveness.check import Check
+from edgeface.liveness.examiner import Measure
+from edgeface.liveness.rules import RULES, Mode
 from edgeface.recognition.embedder import SameFace
 from edgeface.recognition.gallery import Gallery, Match, Person
 from edgeface.vision.quality import GOOD, USABLE
@@ -13,23 +16,28 @@ from edgeface.visits.track import Track
 
 
 class Visit:
-    def __init__(self, id: str, track: Track, started_s: float, policy: Policy) -> None:
+    def __init__(self, id: str, track: Track, started_s: float, policy: Policy, liveness: Mode) -> None:
         self.id = id
         self.track = track
         self.started_s = started_s
         self._policy = policy
+        self._liveness = liveness
 
         # What has been seen
         self.evidence = Evidence(policy)
         self.portrait: Portrait | None = None
         self.doubts: list[View] = []  # the latest good views in a row, if they show another face
         self._observed_s = -math.inf
+        self._saw_another_last = False
+        self.check = Check(liveness)
 
         # What has been made of it
         self.match = Match()
         self.verdict: Verdict | None = None
         self.person: Person | None = None
+        self.live: bool | None = None  # False is for good: a live face in a picture's place gets a visit of its own
         self.told_unclear = False
+        self.is_name_withheld = False  # its evidence earns a name that the check has not let through
         self.is_name_taken = False  # its evidence earns a name that another face has
         self.seen_beside: set[str] = set()  # the ids of people seen next to this face, whom it therefore is not
 
@@ -40,7 +48,28 @@ class Visit:
     @property
     def reason(self) -> Reason | None:
         """Why it is undecided, if it is."""
-        return None if self.verdict else self.evidence.reason(self.match, is_taken=self.is_name_taken)
+        if self.verdict:
+            return None
+        if self.is_picture:
+            return "picture"
+        if self.is_name_withheld:
+            return "poor_view"
+        return self.evidence.reason(self.match, is_taken=self.is_name_taken)
+
+    @property
+    def is_picture(self) -> bool:
+        return self.live is False
+
+    @property
+    def is_decided(self) -> bool:
+        return self.verdict is not None or self.is_picture
+
+    @property
+    def has_changed_kind(self) -> bool:
+        """Whether a picture has taken the place of this visit's person, or a person that of its picture."""
+        if self.is_picture:
+            return self.check.live is True
+        return self.verdict is not None and self.check.is_plain_picture
 
     @property
     def is_announced(self) -> bool:
@@ -51,7 +80,7 @@ class Visit:
         """When it is to be told as `unclear`, unless it is decided before."""
         if self.is_announced or self.is_flicker:
             return math.inf
-        return self.started_s + self._policy.unclear_after_s
+        return self.started_s if self.is_picture else self.started_s + self._policy.unclear_after_s
 
     @property
     def is_flicker(self) -> bool:
@@ -61,17 +90,27 @@ class Visit:
     @property
     def rest_s(self) -> float:
         """How long the tracker may go without a look at this face while it is calm."""
-        if self.doubts:
+        if self.doubts or self.wants_measure:
             return 0.0
-        if self.verdict:
+        if self.is_decided:
             return self._policy.decided_rest_s
         if len(self.evidence.views) < self._policy.views_before_rest:
             return 0.0
         return self._policy.undecided_rest_s
 
+    @property
+    def wants_measure(self) -> bool:
+        """Whether its face is to be measured for the liveness check."""
+        return self.check.wants(self.track.face.box, for_a_name=self.is_name_withheld)
+
     def follow(self, track: Track) -> None:
-        if track.interruptions != self.track.interruptions:
+        is_interrupted = track.interruptions != self.track.interruptions
+        if is_interrupted:
             self.recheck()
+        # A face that touches another is interrupted in every frame, so a check that is under way goes on.
+        may_be_another = is_interrupted or RULES.is_jump(self.track.face.box, track.face.box)
+        if may_be_another and not (self.check.is_waiting and self.track.in_view):
+            self.check.restart()
         self.track = track
 
     def recheck(self) -> None:
@@ -82,8 +121,10 @@ class Visit:
         """Whether a face of this grade is worth describing now."""
         if self.doubts or self._is_better_portrait(grade.portrait_quality):
             return True
+        if self.is_name_withheld and self.check.is_passed:  # a name needs a view of the face that has passed
+            return True
         waited_s = time_s - self._observed_s
-        if self.verdict:
+        if self.is_decided:
             return waited_s >= self._policy.describe_decided_s
         return len(self.evidence.views) < self._policy.first_views or waited_s >= self._policy.describe_undecided_s
 
@@ -96,7 +137,9 @@ class Visit:
         """Take in an observation, and say whether it added to the evidence. A view of another face does not."""
         self._observed_s = observation.time_s
         view, portrait = observation.view, observation.portrait
-        if view and self._shows_another(view, gallery, same_face):
+        if view:
+            self._saw_another_last = self._shows_another(view, gallery, same_face)
+        if view and self._saw_another_last:
             if view.quality >= GOOD:
                 self.doubts.append(view)
             return False
@@ -109,16 +152,42 @@ class Visit:
         self.evidence.add(view)
         return True
 
+    def add_measure(self, measure: Measure, *, still: bool) -> None:
+        """`still`: it is from a lone picture, and no next frame will add to it."""
+        self.check.add(measure)
+        if still:
+            self.check.conclude()
+        self._take_finding()
+
+    def conclude_check(self) -> None:
+        self.check.conclude()
+        self._take_finding()
+
+    def ask_to_name(self, now_s: float, *, final: bool) -> bool:
+        """Whether the name that the evidence has earned may be given. Its face must be the one that was checked."""
+        if self._liveness == "off":
+            return True
+        return self.check.ask_to_name(now_s, final=final) and not self._saw_another_last
+
     def is_displaced(self, observation: Observation) -> bool:
         """Whether the observation just added has settled that another face is on this visit's track."""
         return observation.view is not None and len(self.doubts) >= self._doubts_to_split(observation.still)
 
     def split(self, id: str, track: Track, portrait: Portrait | None) -> "Visit":
         """The visit of the face that displaced this one's. The views that raised doubts are its evidence."""
-        newcomer = Visit(id, track, self.doubts[0].time_s, self._policy)
+        newcomer = Visit(id, track, self.doubts[0].time_s, self._policy, self._liveness)
         newcomer.evidence = Evidence(self._policy, self.doubts)
         if portrait:
             newcomer.portrait = portrait._replace(quality=self.doubts[-1].quality)
+        self.doubts = []
+        return newcomer
+
+    def give_way(self, id: str, track: Track) -> "Visit":
+        """The visit of the picture or the person that has taken this one's place. It gets the check, and no view."""
+        newcomer = Visit(id, track, track.seen_s, self._policy, self._liveness)
+        newcomer.check = self.check
+        newcomer.live = self.check.live
+        self.check = Check(self._liveness)
         self.doubts = []
         return newcomer
 
@@ -140,6 +209,15 @@ class Visit:
         self.evidence = Evidence(self._policy)
         self.doubts = []
         self._observed_s = -math.inf
+
+    def _take_finding(self) -> None:
+        """A picture stays one. A visit with a verdict never becomes one: it gives way to it, or is merely doubted."""
+        if self.is_picture:
+            return
+        if self.verdict is None:
+            self.live = self.check.live
+        elif not (self.check.is_waiting or self.check.is_plain_picture):
+            self.live = True if self.check.live else None
 
     def _is_better_portrait(self, quality: float) -> bool:
         return self.portrait is None or quality > self.portrait.quality + self._policy.better_portrait_by

@@ -10,6 +10,9 @@ from dataclasses import dataclass
 
 import msgspec
 
+from edgeface.liveness.examiner import Examiner
+from edgeface.liveness.rules import SMALLEST_PX, Mode
+from edgeface.liveness.surroundings import surroundings_of
 from edgeface.recognition.embedder import EMBEDDER
 from edgeface.recognition.model import Model
 from edgeface.vision.finder import SMALLEST_FACE_PX
@@ -53,11 +56,16 @@ class Watcher:
         smallest_px: int = SMALLEST_FACE_PX,
         ignore: Sequence[Area] = (),
         has_detail: bool = False,
+        liveness: Mode = "on",
+        examiner: Examiner | None = None,
         run: str = "",
         to_epoch: Callable[[float], float] = float,
         policy: Policy = POLICY,
     ) -> None:
-        """Visit ids follow from `run`, and event times from `to_epoch` of the frames' times."""
+        """Visit ids follow from `run`, and event times from `to_epoch` of the frames' times.
+
+        `examiner` stands in for the one with the shipped liveness network.
+        """
         self.leave_after_s = policy.leave_after_s  # to be raised for a camera whose pictures are seconds apart
         self._policy = policy
         self._find = model.find
@@ -65,7 +73,9 @@ class Watcher:
         self._scout = Scout(smallest_px, ignore, policy) if has_detail else None
         self._to_stored = (1.0, 1.0)  # from the frames' square pixels to the camera's own, across and down
         self._observer = Observer(model, policy)
-        self._visits = Visits(Origin(node, camera, run, to_epoch), model.gallery, EMBEDDER.likeness.same_face, policy)
+        self._examiner = None if liveness == "off" else examiner or Examiner()
+        origin = Origin(node, camera, run, to_epoch)
+        self._visits = Visits(origin, model.gallery, EMBEDDER.likeness.same_face, policy, liveness)
         self._snapshot = self._take_snapshot()
 
     def wants(self, time_s: float) -> bool:
@@ -170,11 +180,19 @@ class Watcher:
         track = visit.track
         neighbours = self._tracker.boxes_in_view(apart_from=track)
         seen = lens.close_up(track.face, neighbours) if lens else Sighting(frame, track.face, neighbours)
+        if not frame.picture.is_damaged:
+            self._examine(visit, seen)
+        if visit.has_changed_kind:
+            visit = self._visits.give_way(visit, self._tracker.hand_over(track, since_s=frame.time_s))
+            track = visit.track
+
         grade = self._observer.grade(seen.frame, seen.face, seen.neighbours)
-        if not visit.wants_observation(grade, frame.time_s):
-            return None
-        if self._tracker.is_scenery(track.face, frame.time_s):
+        is_due = visit.wants_observation(grade, frame.time_s)
+        is_background = visit.is_picture and self._tracker.note_picture(track)
+        if is_background or (is_due and self._tracker.ignores(track.face.box)):
             self._tracker.expire(track, self.leave_after_s)
+            return None
+        if not is_due:
             return None
 
         with_portrait = visit.wants_portrait(grade, frame.still)
@@ -183,8 +201,22 @@ class Watcher:
             return visit
         if visit.is_displaced(observation):
             own_track = self._tracker.hand_over(track, since_s=visit.doubts[0].time_s)
-            return self._visits.split(visit, own_track, observation.portrait)
+            newcomer = self._visits.split(visit, own_track, observation.portrait)
+            self._examine(newcomer, seen)
+            return newcomer
         return None
+
+    def _examine(self, visit: Visit, seen: Sighting) -> None:
+        """Measure a face for the liveness check, if that is due."""
+        frame = seen.frame
+        if frame.still and not visit.is_picture and visit.verdict != "identified":
+            visit.check.restart()  # anything may have happened since the last lone picture
+        if self._examiner is None or not visit.wants_measure or seen.face.width_px < SMALLEST_PX:
+            return
+        box = visit.track.face.box
+        surroundings = surroundings_of(frame.image, seen.face.points).within(seen.from_camera)
+        measure = self._examiner(surroundings, box, frame.time_s, visit.check.earlier(box, frame.time_s))
+        visit.add_measure(measure, still=frame.still)
 
     def _publish(self, notices: list[Notice]) -> list[Notice]:
         """Show other threads the new state, and give the events their boxes in the camera's own pixels."""

@@ -13,6 +13,7 @@ import av
 from edgeface.config_camera import CameraSettings
 from edgeface.evaluate.tables import Cell, Table
 from edgeface.library.replay import events_of
+from edgeface.liveness.rules import Mode
 from edgeface.recognition.model import Model
 from edgeface.visits.events import Event
 from tools import rig
@@ -22,6 +23,7 @@ from tools.benchmark.video import cpu_ms, side_by_side, start_node, watch_on_one
 
 LENGTHS_S = {"visited": door.LENGTH_S, "idle": door.IDLE_S}
 WARM_UP_S = 4
+LIVENESS: Mode = "off"  # the visitor is a rectangle of video that slides through a room, as a screen would
 COLUMNS = ["Scene", "edgeface", "Decoding the main stream", "Share of it"]
 
 
@@ -43,7 +45,7 @@ def _decode(clip: Path) -> None:
 
 
 def _arrivals(model: Model, source: Path, detail: Path | None = None) -> list[Event]:
-    settings = CameraSettings(source=str(source), detail=str(detail) if detail else None)
+    settings = CameraSettings(source=str(source), detail=str(detail) if detail else None, liveness=LIVENESS)
     return [event for event in events_of(model, settings) if event.event != "left"]
 
 
@@ -93,7 +95,7 @@ def live(scenes: dict[str, Pair], work: Path) -> Iterator[Table]:
             broker = stack.enter_context(rig.Broker(work))
             heard = stack.enter_context(rig.Subscriber(broker.port))
             camera, main_address = _camera(stack, work, pair)
-            node = stack.enter_context(start_node(work, broker, [camera]))
+            node = stack.enter_context(start_node(work, broker, [camera], LIVENESS))
             baseline = stack.enter_context(ThreadPoolExecutor()).submit(_live_baseline, main_address, frames)
             time.sleep(WARM_UP_S)
             before_s = node.cpu_s()

@@ -17,6 +17,7 @@ from edgeface.cameras.decoder import video_frames
 from edgeface.cameras.packets import file_packets
 from edgeface.evaluate.tables import Cell, Table
 from edgeface.evaluate.video import SIGNERS
+from edgeface.liveness.rules import Mode
 from edgeface.recognition.model import Model
 from edgeface.visits.watcher import Watcher
 from tools import rig
@@ -58,8 +59,13 @@ def _row(name: str, ours: float, theirs: dict[str, float]) -> list[Cell]:
     return [name, ours, opencv, f"{opencv / ours:.1f}x", runtime, f"{runtime / ours:.1f}x", bare, f"{ours / bare:.2f}x"]
 
 
+def _liveness_of(clip: Path) -> Mode:
+    """The crowd is of stills, which are pictures."""
+    return "off" if clip.stem == "crowd" else "on"
+
+
 def _arrivals(model: Model, clip: Path) -> list[str]:
-    watcher = Watcher(model, "bench", "clip")
+    watcher = Watcher(model, "bench", "clip", liveness=_liveness_of(clip))
     events = [notice.event for notice in watcher.play(video_frames(clip, watcher.wants))]
     return [event.name or event.event for event in events if event.event != "left"]
 
@@ -81,11 +87,11 @@ def replay(clips: dict[str, Path], model: Model, steps: dict[str, Step]) -> Iter
     yield Table("Replay", "CPU ms a frame, with decoding and without start-up.", [*COLUMNS, "Events"], rows)
 
 
-def start_node(work: Path, broker: rig.Broker, cameras: list[str]) -> rig.Node:
+def start_node(work: Path, broker: rig.Broker, cameras: list[str], liveness: Mode = "on") -> rig.Node:
     """With the settings of each camera."""
     settings = "".join(f'[[camera]]\nname = "c{number}"\n{camera}\n' for number, camera in enumerate(cameras))
     shutil.rmtree(work / "node", ignore_errors=True)  # or the last run's open visits would end in this one
-    return rig.Node(work / "node", settings, "--model", work / "model", "--broker", broker.url)
+    return rig.Node(work / "node", settings, "--model", work / "model", "--broker", broker.url, liveness=liveness)
 
 
 def _source(address: str) -> str:
@@ -111,7 +117,11 @@ def live(clips: dict[str, Path], work: Path, steps: dict[str, Step]) -> Iterator
 
     rows = []
     for name, clip in clips.items():
-        with rig.Broker(work) as broker, _served(work, clip) as url, start_node(work, broker, [_source(url)]) as node:
+        with (
+            rig.Broker(work) as broker,
+            _served(work, clip) as url,
+            start_node(work, broker, [_source(url)], _liveness_of(clip)) as node,
+        ):
             with ThreadPoolExecutor() as pool:
                 loops = {kind: pool.submit(theirs, url, step) for kind, step in steps.items()}
                 time.sleep(4)
@@ -167,7 +177,7 @@ def _delays(heard: rig.Subscriber) -> list[Cell]:
 def latency(work: Path) -> Iterator[Table]:
     with rig.Broker(work) as broker, rig.Subscriber(broker.port) as heard, rig.Puppet() as camera:
         started_s = time.monotonic()
-        with start_node(work, broker, [_source(f"{camera.url}/stream")]):
+        with start_node(work, broker, [_source(f"{camera.url}/stream")], "off"):
             rig.until(lambda: b"online" in heard.payloads("status"))
             ready_s = time.monotonic() - started_s
             for names in [("Zoe", "Kofi"), ("Mei", "stranger")] * 13:

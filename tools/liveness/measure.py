@@ -1,19 +1,26 @@
-"""Prints and screens, by the protocol: each source with its whole fold left out, beside MiniFASNet."""
+"""Prints and screens through the watcher: each source with its whole fold left out, beside MiniFASNet."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 import click
 
-from edgeface.vision.network import SHIPPED
+from edgeface.evaluate.bench import Bench
+from edgeface.liveness.examiner import Examiner
+from edgeface.liveness.rules import Mode
+from edgeface.recognition.model import Model
+from edgeface.vision.frames import Frame
+from edgeface.visits.watcher import Watcher
+from tools.liveness import visits
+from tools.liveness.recordings import Recording, recordings
 from tools.liveness.sources import FOLDS
-from tools.liveness.trials import ALL_THRESHOLDS, SHIPPED_THRESHOLDS, Thresholds, Trial, fitted, trials_of
+from tools.liveness.visits import SMALLEST_PX, Visit, model_of, versions
 from tools.networks.label import FOLDER
 
-NEVER_TRAINED_ON = ["signers", "walkers", "posters"]
+MODES: tuple[Mode, ...] = ("off", "on", "strict")
 PEER_THRESHOLD = 0.5  # its makers'
 PICTURE_COLUMNS = ["Pictures", "Visits", "Named with `off`", "With `on`", "With `strict`", "With MiniFASNet"]
 LIVE_COLUMNS = ["Live", "Visits", "Named with `off`", "Lost with `on`", "With `strict`", "With MiniFASNet"]
@@ -21,23 +28,57 @@ TIME_COLUMNS = ["Median s: `off`", "`on`", "`strict`"]
 
 
 class Outcome(NamedTuple):
-    trial: Trial
-    on_s: float | None
-    strict_s: float | None
+    source: str
+    is_live: bool
+    condition: str  # empty for a recording as it is
+    peer_passes: bool
+    # From the first face to the first name, or None for no name
+    off_s: float | None = None
+    on_s: float | None = None
+    strict_s: float | None = None
 
-    @classmethod
-    def of(cls, trial: Trial, thresholds: Thresholds) -> "Outcome":
-        return cls(trial, trial.on_s[thresholds], trial.strict_s[thresholds])
+
+def _delay_s(model: Model, frames: list[Frame], visit: Visit, mode: Mode, examiner: Examiner) -> float | None:
+    watcher = Watcher(model, "liveness", "door", smallest_px=SMALLEST_PX, liveness=mode, examiner=examiner)
+    for notice in watcher.play(frames):
+        if notice.event.name:
+            return max(notice.event.time_s - visit.sightings[0].time_s, 0.0)
+    return None
 
 
-def _titles_of(trial: Trial) -> list[str]:
+def _outcomes(
+    source: str, of_source: Iterable[Recording], kept: Iterator[Visit], examiner: Examiner, bench: Bench
+) -> Iterator[Outcome]:
+    """The `kept` visits are of the same recordings, in the same order. They give the faces and MiniFASNet's answer."""
+    for recording in of_source:
+        as_it_is = next(kept)
+        if not as_it_is.sightings:
+            yield Outcome(source, recording.is_live, "", False)
+            continue
+        seen = [(_frame_at(recording, sighting.time_s), sighting.face) for sighting in as_it_is.sightings]
+        model = model_of(bench, seen)
+        for condition, frames in versions(recording, [face for _, face in seen]):
+            visit = next(kept) if condition else as_it_is
+            assert visit.condition == condition
+            outcome = Outcome(source, visit.is_live, condition, visit.peer > PEER_THRESHOLD)
+            if visit.named_s is not None and visit.sightings:
+                off_s, on_s, strict_s = (_delay_s(model, frames, visit, mode, examiner) for mode in MODES)
+                outcome = outcome._replace(off_s=off_s, on_s=on_s, strict_s=strict_s)
+            yield outcome
+
+
+def _frame_at(recording: Recording, time_s: float) -> Frame:
+    return min(recording.frames, key=lambda frame: abs(frame.time_s - time_s))
+
+
+def _titles_of(outcome: Outcome) -> list[str]:
     """Of the rows that it counts in."""
-    if trial.source == "posters":
+    if outcome.source == "posters":
         return ["Simulated posters"]
-    if trial.condition:
-        return [f"Door: {trial.condition.split()[0]}", "Pooled, with the door"]
-    without_nuaa = [] if trial.source == "nuaa" else ["Pooled, less nuaa"]
-    return [trial.source, "Pooled", *without_nuaa, "Pooled, with the door"]
+    if outcome.condition:
+        return [f"Door: {outcome.condition.split()[0]}", "Pooled, with the door"]
+    without_nuaa = [] if outcome.source == "nuaa" else ["Pooled, less nuaa"]
+    return [outcome.source, "Pooled", *without_nuaa, "Pooled, with the door"]
 
 
 def _share(count: int, of: int) -> str:
@@ -51,11 +92,11 @@ def _median_s(delays_s: Iterable[float | None]) -> str:
 
 def _row(title: str, outcomes: list[Outcome], is_live: bool) -> list[str]:
     """Only a visit that is named without the check can be let through, or lose its name."""
-    named = [outcome for outcome in outcomes if outcome.trial.off_s is not None]
-    off_s = [outcome.trial.off_s for outcome in named]
+    named = [outcome for outcome in outcomes if outcome.off_s is not None]
+    off_s = [outcome.off_s for outcome in named]
     on_s = [outcome.on_s for outcome in named]
     strict_s = [outcome.strict_s for outcome in named]
-    withheld = [on_s.count(None), strict_s.count(None), sum(each.trial.peer <= PEER_THRESHOLD for each in named)]
+    withheld = [on_s.count(None), strict_s.count(None), sum(not each.peer_passes for each in named)]
     errors = withheld if is_live else [len(named) - count for count in withheld]
     row = [title, str(len(outcomes)), str(len(named)), *(_share(count, len(named)) for count in errors)]
     return row + [_median_s(off_s), _median_s(on_s), _median_s(strict_s)] if is_live else row
@@ -64,8 +105,8 @@ def _row(title: str, outcomes: list[Outcome], is_live: bool) -> list[str]:
 def _print_table(outcomes: list[Outcome], is_live: bool) -> None:
     groups = defaultdict[str, list[Outcome]](list)
     for outcome in outcomes:
-        if outcome.trial.is_live == is_live:
-            for title in _titles_of(outcome.trial):
+        if outcome.is_live == is_live:
+            for title in _titles_of(outcome):
                 groups[title].append(outcome)
     columns = LIVE_COLUMNS + TIME_COLUMNS if is_live else PICTURE_COLUMNS
     sources_first = sorted(groups, key=lambda title: (title[0].isupper(), title))
@@ -75,24 +116,19 @@ def _print_table(outcomes: list[Outcome], is_live: bool) -> None:
 
 
 @click.command()
+@click.option("--videos", type=FOLDER, required=True, help="Intel's sample videos, with `signers` among them.")
+@click.argument("spoof", type=FOLDER)
 @click.argument("work", type=FOLDER)
-def main(work: Path) -> None:
-    """Print the thresholds and the tables of docs/liveness.md, from the visits and the networks in WORK."""
-    trials: list[Trial] = []
+def main(videos: Path, spoof: Path, work: Path) -> None:
+    """Print the tables of docs/liveness.md, with the visits and the networks in WORK."""
+    bench = Bench({})
+    examiners = defaultdict[str, Examiner](Examiner)  # the shipped network, for what no network was trained on
     for fold, sources in FOLDS.items():
-        for source in sources:
-            trials += trials_of(work, source, work / f"without-{fold}.onnx", ALL_THRESHOLDS)
-    click.echo(f"Fitted on every source: {fitted(trials)}; shipped: {SHIPPED_THRESHOLDS}")
-
+        examiners.update(dict.fromkeys(sources, Examiner((work / f"without-{fold}.onnx").read_bytes())))
     outcomes: list[Outcome] = []
-    for sources in FOLDS.values():
-        thresholds = fitted([trial for trial in trials if trial.source not in sources])
-        click.echo(f"Fitted without {', '.join(sources)}: {thresholds}")
-        outcomes += [Outcome.of(trial, thresholds) for trial in trials if trial.source in sources]
-    for source in NEVER_TRAINED_ON:
-        shipped_trials = trials_of(work, source, SHIPPED / "liveness.onnx", [SHIPPED_THRESHOLDS])
-        outcomes += [Outcome.of(trial, SHIPPED_THRESHOLDS) for trial in shipped_trials]
-    click.echo()
+    for source, of_source in recordings(spoof, videos).items():
+        outcomes += _outcomes(source, of_source, visits.load(work, source), examiners[source], bench)
+        click.echo(f"{source}: done", err=True)
     _print_table(outcomes, is_live=False)
     _print_table(outcomes, is_live=True)
 

@@ -9,6 +9,7 @@ import click
 from edgeface.cameras.decoder import video_frames
 from edgeface.liveness.check import Check
 from edgeface.liveness.examiner import Examiner
+from edgeface.liveness.surroundings import surroundings_of
 from edgeface.recognition.model import finder
 from edgeface.vision.frames import Frame
 from tools.networks.label import FILE
@@ -30,7 +31,7 @@ def main(video: Path) -> None:
         earlier = None
         for frame, face in views:
             started_s = time.process_time()
-            earlier = examiner(frame, face, earlier)
+            earlier = examiner(surroundings_of(frame.image, face.points), face.box, frame.time_s, earlier)
             check.add(earlier)
             times_s.append(time.process_time() - started_s)
     click.echo(f"{1000 * median(times_s):.2f} ms a view, of a face of {views[0][1].width_px} px")
