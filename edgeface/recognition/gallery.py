@@ -16,7 +16,7 @@ from edgeface.vision.quality import USABLE
 
 LEAD = 0.6  # how far the runner-up must trail, in spreads
 NEAREST_SHARE = 0.02  # of the cohort, whose scores make the crowding
-CROWDING_WEIGHT = 0.4  # of each side's crowding in the threshold
+CROWDING_WEIGHT = 0.3  # of each side's crowding in the threshold
 
 
 class Person(msgspec.Struct, frozen=True):

@@ -16,6 +16,7 @@ FEWEST_TEMPLATES = 4  # a smaller household has as many relatives, so it gets no
 ONE_CAMERA = 0.9  # the usual length of a mean of one person's photos from one camera
 MOST_VARIETY = 0.15  # a mean that is shorter still may be of several people, and earns no more
 VARIETY_SPREADS = 3.5  # off the threshold, for each unit by which a mean is shorter
+USUAL_TEMPLATE_STEP = 20  # every so many of the cohort stand for the templates of any household
 ALL_SETS = "none"  # as the set that a margin was fitted without
 UNFITTED = "all"  # likewise: no margin, for the program that fits it
 
@@ -43,7 +44,9 @@ def thresholds(means: Array, cohort: Array, rate: float, margin: float) -> Array
     tail = -special.ndtri(rate_each)
     variety = np.clip(ONE_CAMERA - np.linalg.norm(means, axis=1), 0, MOST_VARIETY)
     spreads = tail - VARIETY_SPREADS * variety
-    return surcharges(templates, cohort).astype(float) + spreads * spread_of(templates, cohort) + margin
+    # Not the household's own spread: children's is wider for the very reason that their surcharge is higher.
+    usual_spread = spread_of(cohort[::USUAL_TEMPLATE_STEP], cohort)
+    return surcharges(templates, cohort).astype(float) + spreads * usual_spread + margin
 
 
 def kind_of(background: str, recipe: Recipe) -> str:
