@@ -12,14 +12,8 @@ def claim() -> None:
     _claimed = True
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # an idle pool spins
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # its warnings hold camera URLs, with passwords
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # its warnings are no concern of the user's
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    os.environ.setdefault("OPENCV_FFMPEG_IS_THREAD_SAFE", "1")  # one slow camera must not block the others
-    # By default FFmpeg studies a megabyte and 50 frames of a bare stream, which at a camera's pace outlasts the
-    # timeout. A few frames must stay, or a file with B-frames gets wrong timestamps.
-    os.environ.setdefault(
-        "OPENCV_FFMPEG_CAPTURE_OPTIONS", "rtsp_transport;tcp|formatprobesize;32768|max_ts_probe;10|fpsprobesize;3"
-    )
     warnings.filterwarnings("ignore", module="PIL")  # odd metadata is no concern of the user's
 
 

@@ -11,7 +11,7 @@ from edgeface.cameras.camera import Camera
 from edgeface.config import Config
 from edgeface.config_camera import MOST_CAMERAS, CameraSettings
 from edgeface.control import BrokerState, Command, Control, LivePicture, Pause, Status, UseModel
-from edgeface.daemon import code_pages, systemd
+from edgeface.daemon import systemd
 from edgeface.daemon.dispatch import Dispatcher
 from edgeface.daemon.metrics import Metrics
 from edgeface.household.retrainer import Retrainer
@@ -91,7 +91,6 @@ class VisionLoop:
 
     def start(self) -> None:
         """Open the cameras, and publish the first status."""
-        code_pages.release()
         self._switch_cameras()
         self._do_chores()
 

@@ -85,4 +85,4 @@ def serve(configure: Callable[[], Config]) -> NoReturn:
     _Service(configure).run()
     systemd.notify("STOPPING=1")
     sys.stdout.flush()
-    os._exit(0)  # a reader may be inside OpenCV, waiting for a dead camera, and a normal exit would crash there
+    os._exit(0)  # a reader may be inside FFmpeg, waiting for a dead camera, and a normal exit would crash there

@@ -18,7 +18,7 @@ def tune_process() -> None:
 
 
 def _import_aiohttp_without_certificates() -> None:
-    """As it is imported, it loads every root certificate twice, for a client that we never use: 2 MB and 70 ms."""
+    """As it is imported, it loads every root certificate twice: 2 MB and 70 ms. A camera brings its own."""
     if "SSL_CERT_FILE" in os.environ:
         return
     os.environ["SSL_CERT_FILE"] = os.devnull
