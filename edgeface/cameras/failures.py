@@ -35,7 +35,7 @@ def opening_failure(error: av.FFmpegError) -> UserError:
         case av.ExitError():
             return no_picture()
         case av.InvalidDataError():
-            return UserError("what it sends is no video; check the path")
+            return UserError("what it sends is no video; check the address and the path")
     return UserError(f"cannot open it ({error.strerror}); check the address, path, login and network")
 
 

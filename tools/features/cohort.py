@@ -24,9 +24,10 @@ from tools.networks import augment
 from tools.networks.label import FILE, FOLDER
 
 PHOTOS_EACH = 8
+OLD_YEARS = 60
 MOST_LONE = {"children": 2500, "adults": 4000}  # of the people with one photo
 COPIES = 800  # in each condition
-AVERAGES = {"babies": 100, "children": 250, "adults": 1150}  # and AVERAGES_EACH in each condition
+AVERAGES = {"babies": 100, "children": 250, "adults": 900, "old": 250}  # and AVERAGES_EACH in each condition
 AVERAGES_EACH = 100
 SIGNATURE_FACES = 8
 UNITS = np.eye(2, 3)
@@ -68,6 +69,8 @@ class Sample(NamedTuple):
 def age_group(face: Face) -> str:
     if face.age == 0:
         return "babies"
+    if face.age >= OLD_YEARS:
+        return "old"
     return "children" if is_child(face) else "adults"
 
 
