@@ -204,8 +204,9 @@ def test_rtsp_whose_first_picture_is_slow_connects(reader, clip, tmp_path, keep)
     need(shutil.which("mediamtx"), "mediamtx")
     rtsp = keep(rig.Rtsp(tmp_path, clip))
     rtsp.feed.freeze()
+    time.sleep(1)  # a packet still on its way would begin the stream, which would then rightly count as stalled
     camera = reader(source=rtsp.url)
-    time.sleep(failures.TIMEOUT_S + 2)
+    time.sleep(failures.TIMEOUT_S + 1.5)
     rtsp.feed.freeze(False)
     assert until(camera.take)
     assert camera.failure is None

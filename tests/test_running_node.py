@@ -32,7 +32,7 @@ def test_a_cameras_password_is_not_in_the_log_the_metrics_or_any_message(with_ba
 
 
 def test_the_log_says_why_a_camera_is_offline(with_bad_camera):
-    until(lambda: "cannot open it; check the address" in with_bad_camera.output)
+    until(lambda: "is no video; check the address" in with_bad_camera.output)
 
 
 def test_an_offline_camera_fails_the_health_check(with_bad_camera):
