@@ -19,9 +19,9 @@ def faces(seed, count, childlike=0.0):
     return unit(unit(np.random.default_rng(seed).standard_normal((count, SIZE), np.float32)) + childlike * CHILDHOOD)
 
 
-def gallery_of(templates, cohort):
+def gallery_of(templates, cohort, margin=0):
     people = [Person(str(number), str(number)) for number in range(len(templates))]
-    thresholds = calibrate.thresholds(templates, cohort, 0.005, margin=0)
+    thresholds = calibrate.thresholds(templates, cohort, 0.005, margin)
     spread = calibrate.spread_of(templates, cohort)
     return Gallery(people, templates, np.arange(len(people)), thresholds, templates[:0], cohort, spread)
 
@@ -32,8 +32,9 @@ def share_named(gallery, vectors):
 
 def test_children_in_the_cohort_keep_other_children_from_a_childs_name():
     child, others, adults = faces(0, 1, childlike=1), faces(1, 2000, childlike=1), faces(2, 1700)
-    assert share_named(gallery_of(child, adults), others) > 0.5
-    assert share_named(gallery_of(child, np.vstack([adults, faces(3, 300, childlike=1)])), others) < 0.005
+    mixed, margin = np.vstack([adults, faces(3, 300, childlike=1)]), calibrate.margin_for("learned fld")
+    assert share_named(gallery_of(child, adults, margin), others) > 0.5
+    assert share_named(gallery_of(child, mixed, margin), others) < 0.005
 
 
 def test_children_in_the_cohort_cost_an_adult_next_to_nothing():
