@@ -127,11 +127,11 @@ def outcome_of(events: list[Event], person: str) -> str:
     return "unclear" if events else "no event"
 
 
-def _events(model: Model, clip: Path, liveness: Mode) -> list[Event]:
+def _events(model: Model, clip: Path, liveness: Mode, condition: Condition) -> list[Event]:
     """Some photos show bystanders. Their events count only if they give a name."""
     watcher = Watcher(model, "evaluate", "door", liveness=liveness)
     events = [notice.event for notice in watcher.play(video_frames(clip, watcher.wants))]
-    return [event for event in events if event.name or is_subject(event.box)]
+    return [event for event in events if event.name or is_subject(event.box, condition)]
 
 
 def _rows(bench: Bench, cast: Cast, clip: Path) -> Iterator[list[Cell]]:
@@ -143,8 +143,8 @@ def _rows(bench: Bench, cast: Cast, clip: Path) -> Iterator[list[Cell]]:
                 record(footage, face_px, condition, clip)
                 liveness: Mode = "on" if len(footage.images) > 1 else "off"  # a photo that walks is a picture
                 own, other = models[person]
-                as_member[outcome_of(_events(own, clip, liveness), person)] += 1
-                as_stranger[outcome_of(_events(other, clip, liveness), person)] += 1
+                as_member[outcome_of(_events(own, clip, liveness, condition), person)] += 1
+                as_stranger[outcome_of(_events(other, clip, liveness, condition), person)] += 1
             others = [counts[outcome] for counts in (as_member, as_stranger) for outcome in OUTCOMES[1:]]
             yield [name, face_px, Rate(as_member["named"], len(cast.visits)), *others]
 

@@ -79,10 +79,11 @@ def _placed(image: Array, box: Box, face_px: int, border: int, stride: float = 0
     return cv2.warpAffine(colour_of(small), matrix, (WIDTH, HEIGHT), borderMode=border, borderValue=WALL)
 
 
-def is_subject(box: Box) -> bool:
+def is_subject(box: Box, condition: Condition) -> bool:
     """Whether a face is in the middle, where the visitor is placed."""
     x, y, width, height = box
-    return abs(x + width / 2 - WIDTH / 2) < 0.7 * width and abs(y + height / 2 - HEIGHT / 2) < 0.7 * height
+    stored_width = WIDTH / condition.pixel_aspect  # a box is in the video's own pixels
+    return abs(x + width / 2 - stored_width / 2) < 0.7 * width and abs(y + height / 2 - HEIGHT / 2) < 0.7 * height
 
 
 def _visitor(footage: Footage, face_px: int) -> Iterator[Array]:
