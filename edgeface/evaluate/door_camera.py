@@ -111,8 +111,8 @@ def record(footage: Footage, face_px: int, condition: Condition, path: Path) -> 
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", RATE, options)
         assert isinstance(stream, av.VideoStream)
-        stream.width = round(WIDTH / condition.pixel_aspect)
-        stream.height = HEIGHT
+        stream.codec_context.width = round(WIDTH / condition.pixel_aspect)
+        stream.codec_context.height = HEIGHT
         stream.codec_context.sample_aspect_ratio = condition.pixel_aspect
         for number, image in zip(numbers, _sensed(scene, face_px, condition), strict=True):
             frame = av.VideoFrame.from_ndarray(image, "bgr24")
