@@ -77,9 +77,10 @@ class Evidence:
         """What can be said, if anything, and the match behind it. `final` says that no more views will come."""
         if not self.views:
             return None, Match()
-        match = gallery.match(self.mean)
+        mean, gain = self._mean_and_gain()
+        match = gallery.match(mean * gain)
         needed = self._policy.margin_to_name(len(self.views), called_stranger=called_stranger, final=final)
-        if match.person and match.margin >= needed and self._most_show(match.person, gallery):
+        if match.person and match.margin >= needed and self._most_show(match.person, gallery, gain):
             return "identified", match
         if self._is_nobody(match, gallery) and self._was_seen_well(final):
             return "stranger", match
@@ -93,9 +94,8 @@ class Evidence:
             return "near_threshold"
         return "poor_view"
 
-    def _most_show(self, person: Person, gallery: Gallery) -> bool:
+    def _most_show(self, person: Person, gallery: Gallery, gain: float) -> bool:
         voters = self.views[: self._policy.voting_views]
-        _, gain = self._mean_and_gain()
         votes = sum(gallery.match(view.probe * gain).person == person for view in voters)
         return votes > len(voters) / 2
 
