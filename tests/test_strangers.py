@@ -117,4 +117,4 @@ def test_members_in_real_video_are_named_and_never_called_strangers_first(signer
 
 def test_strangers_in_real_video_are_called_strangers(signers):
     _, strangers = signers
-    assert strangers["As wanted"].share >= 0.85
+    assert strangers["As wanted"].share >= 0.88
